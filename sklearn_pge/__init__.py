@@ -1,0 +1,1 @@
+"""Find the best scikit-learn pipeline for your data."""
