@@ -201,6 +201,18 @@ class Document:
         return self
 
 
+def as_documents(documents: Document | Iterable[Document], role: str) -> list[Document]:
+    """Return one document or several as a list; `role` names the argument in the error."""
+    several = isinstance(documents, Iterable) and not isinstance(documents, str)
+    listed: list[Any] = list(documents) if several else [documents]  # type: ignore[arg-type]
+    for item in listed:
+        if not isinstance(item, Document):
+            raise TypeError(
+                f"{role} must hold Documents, got the {type(item).__name__} {item!r:.60}."
+            )
+    return listed
+
+
 def _plain_label(label: str) -> str:
     if not isinstance(label, str):
         raise TypeError(f"A label must be a string, got {label!r}.")

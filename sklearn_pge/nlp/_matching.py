@@ -1,0 +1,81 @@
+"""Pair one document's gold and predicted items, and give each a verdict."""
+
+from collections.abc import Iterator
+
+from sklearn_pge.nlp.documents import Document, KeyPhrase, Span
+
+# (subtask or kind, label, verdict); the label of an unlabelled phrase is "".
+Outcome = tuple[str, str, str]
+
+
+def ehealth_outcomes(gold: Document, predicted: Document) -> Iterator[Outcome]:
+    """Yield the verdicts of the challenge's scorer, for subtasks A, B and C."""
+    partner = _pair_phrases(gold, predicted)
+    for row, phrase in enumerate(gold.phrases):
+        label = phrase.label or ""
+        if row in partner:
+            found = predicted.phrases[partner[row]]
+            yield "A", label, "correct" if _place(found) == _place(phrase) else "partial"
+            yield "B", label, "correct" if found.label == phrase.label else "incorrect"
+        else:
+            yield "A", label, "missing"
+    taken = set(partner.values())
+    for row, phrase in enumerate(predicted.phrases):
+        if row not in taken:
+            yield "A", phrase.label or "", "spurious"
+
+    expected = [(r.label, partner.get(r.source), partner.get(r.target)) for r in gold.relations]
+    submitted = [(r.label, r.source, r.target) for r in predicted.relations]
+    shared = set(expected).intersection(submitted)
+    for triple in expected:
+        yield "C", triple[0], "correct" if triple in shared else "missing"
+    for triple in submitted:
+        if triple not in shared:
+            yield "C", triple[0], "spurious"
+
+
+def _place(phrase: KeyPhrase) -> tuple[Span, ...]:
+    return phrase.spans if len(phrase.spans) == 1 else tuple(sorted(phrase.spans))
+
+
+def _pair_phrases(gold: Document, predicted: Document) -> dict[int, int]:
+    """Map gold rows to predicted rows. A gold phrase has one candidate, and no second try."""
+    nobody = len(predicted.phrases)
+    exact = {}
+    # The first predicted phrase that reaches each offset, ends included, since touching counts.
+    # Looking there instead of at every phrase keeps long documents linear.
+    first_at = [nobody] * (len(gold.text) + 1)
+    for row in reversed(range(nobody)):
+        phrase = predicted.phrases[row]
+        exact[_place(phrase)] = row
+        for start, end in phrase.spans:
+            first_at[start : end + 1] = [row] * (end + 1 - start)
+
+    partner, taken = {}, {nobody}
+    for row, phrase in enumerate(gold.phrases):
+        candidate = exact.get(_place(phrase))
+        if candidate is None:
+            candidate = min(min(first_at[start : end + 1]) for start, end in phrase.spans)
+        if candidate not in taken:
+            taken.add(candidate)
+            partner[row] = candidate
+    return partner
+
+
+def strict_outcomes(gold: Document, predicted: Document) -> Iterator[Outcome]:
+    """Yield the verdicts of exact matching, for phrases and relations."""
+    expected, submitted = _items(gold), _items(predicted)
+    for item in expected:
+        yield item[0], item[1], "correct" if item in submitted else "missing"
+    for item in submitted:
+        if item not in expected:
+            yield item[0], item[1], "spurious"
+
+
+def _items(document: Document) -> dict[tuple[str, str, object], None]:
+    """Return the distinct items in a fixed order, so that weighted sums repeat exactly."""
+    phrases = [("phrases", phrase.label or "", _place(phrase)) for phrase in document.phrases]
+    relations = [
+        ("relations", r.label, (phrases[r.source], phrases[r.target])) for r in document.relations
+    ]
+    return dict.fromkeys([*phrases, *relations])
