@@ -1,0 +1,182 @@
+"""The built-in grammars for classification and regression, and what they try first."""
+
+from typing import Any
+
+from sklearn_pge.grammar import Grammar
+from sklearn_pge.spaces import steps
+from sklearn_pge.spaces.draft import Draft
+from sklearn_pge.spaces.features import ZERO_IMPUTER, Features, sequence
+from sklearn_pge.spaces.models import LARGE, Models
+from sklearn_pge.spaces.steps import Size
+from sklearn_pge.spaces.table import Layout, describe
+from sklearn_pge.spaces.target import describe_target
+
+Start = dict[str, Any]
+
+
+def builtin_grammar(X: Any, y: Any, task: str, *, weighted: bool = False) -> Grammar:
+    """Return the grammar that "classification" or "regression" stands for on this data.
+
+    The data decides only how each column is read and which steps can work at this size.
+    Whatever is learned from values is learned by the pipelines, inside each training fold.
+
+    Parameters
+    ----------
+    X : data frame, array, sparse matrix, list of rows or list of texts
+        The raw features.
+    y : array-like of shape (n_samples,)
+        The target.
+    task : {"classification", "regression"}
+        What to predict.
+    weighted : bool, default=False
+        Whether to leave out the steps that cannot honour ``sample_weight``.
+
+    Returns
+    -------
+    Grammar
+        Print it to read it, and edit it with `Grammar.replace`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn_pge.spaces import builtin_grammar
+    >>> X, y = load_wine(return_X_y=True)
+    >>> grammar = builtin_grammar(X, y, "classification")
+    >>> grammar.rules["TreeModel"]
+    'Boosting @ 5 | Forest @ 2 | Tree @ 0.2'
+    >>> grammar.replace(Family="Trees", TreeModel="Forest").rules["Forest"]
+    'RandomForest | ExtraTrees'
+    """
+    if task not in ("classification", "regression"):
+        raise ValueError(f'task must be "classification" or "regression"; got {task!r}.')
+    table = describe(X)
+    target = describe_target(y, task, weighted=weighted)
+    if target.task is None:
+        raise ValueError(
+            "The built-in grammars predict one column: y should be a 1d array. For several outputs "
+            "or labels, search once for each, or pass a Grammar whose models take them."
+        )
+    draft = Draft()
+    features, models = Features(draft, table, target), Models(draft, target)
+    is_sparse = table.layout is Layout.SPARSE or table.only_text
+    return draft.grammar((_add_sparse if is_sparse else _add_table)(draft, features, models))
+
+
+def _add_table(draft: Draft, features: Features, models: Models) -> list[Start]:
+    """Add the rules for a table, and return its starts."""
+    rows = features.table.n_rows
+    draft.add("TopWords", f"{features.counter(f'max_features={features.max_words}')} Tfidf")
+    draft.add("Tfidf", "TfidfTransformer(sublinear_tf=True)")
+    _add_trees(draft, features, models)
+    _add_scaled(draft, features, models)
+    if features.texts:
+        features.add_tokens()
+        models.add_sparse(counts=False)
+        columns = features.columns(
+            numbers="Impute Scale", categories="Encode", text="Tokens Tfidf", sparse=True
+        )
+        draft.add("SparseColumns", columns)
+        draft.choose("SparseModel", SparseLinear=2, SparseSVM=1)
+        draft.add("Sparse", "SparseColumns SparseModel")
+    # Small tables favour smooth models, which are also far quicker there than hundreds of trees.
+    prose = any(column.length > 60 for column in features.texts)
+    draft.choose("Family", Trees=1 if rows < 500 else 4, Scaled=3, Sparse=4 if prose else 1)
+    draft.add("Pipeline", sequence(features.opening(), "Family"))
+    return _table_starts(draft, models, rows)
+
+
+def _add_trees(draft: Draft, features: Features, models: Models) -> None:
+    size = Size(features.table.n_rows, features.width(one_hot=False))
+    narrow = features.width(one_hot=True) <= max(4 * size.width, 30)
+    draft.add(
+        "TreeEncode",
+        "Ordinal @ 3",
+        "ByTarget" in draft.rules and "ByTarget @ 2",
+        narrow and "OneHot @ 1",
+    )
+    draft.add("TreeColumns", features.columns(numbers="", categories="TreeEncode", text="TopWords"))
+    models.add_boosting(size)
+    models.add_forest(size)
+    draft.choose("TreeModel", Boosting=5, Forest=2, Tree=0.2)
+    draft.add("Trees", "TreeColumns TreeModel")
+
+
+def _add_scaled(draft: Draft, features: Features, models: Models) -> None:
+    size = Size(features.table.n_rows, features.width(one_hot=True))
+    features.add_impute()
+    features.add_scale(skippable=False)
+    draft.choose("Encode", OneHot=3, ByTarget=1)
+    draft.add(
+        "Columns", features.columns(numbers="Impute Scale", categories="Encode", text="TopWords")
+    )
+    steps.add_select(draft, size, features.target)
+    steps.add_balance(draft, size, features.target)
+    models.add_linear(size)
+    models.add_svm(size)
+    models.add_mlp(size)
+    models.add_neighbours(size)
+    models.add_bayes(size)
+    draft.choose("Model", Linear=3, SVM=3, MLP=2, Neighbours=0.7, Bayes=0.7)
+    draft.add("Scaled", "Columns Select Balance Model")
+
+
+def _table_starts(draft: Draft, models: Models, rows: int) -> list[Start]:
+    def trees(model: str, **decisions: Any) -> Start:
+        return {"Family": "Trees", "TreeModel": model, **decisions}
+
+    def scaled(model: str, **decisions: Any) -> list[Start]:
+        return [{"Family": "Scaled", "Model": model, **decisions}] if model in draft.rules else []
+
+    starts = [*scaled("Linear"), trees("Boosting")]
+    if rows > LARGE:
+        boosting = f"HistGradientBoosting{models.suffix}"
+        quick_forest = {f"RandomForest{models.suffix}__n_estimators": 10}
+        quick_boosting = {f"{boosting}__max_iter": 25, f"{boosting}__learning_rate": 0.3}
+        starts = [trees("Forest", **quick_forest), trees("Boosting", **quick_boosting), *starts]
+    if "Sparse" in draft.rules:
+        starts.insert(-1, {"Family": "Sparse"})
+    starts += scaled("MLP")
+    starts += scaled("SVM")
+    starts += [trees("Forest", Forest="ExtraTrees"), trees("Forest", Forest="RandomForest")]
+    if "ByTarget" in draft.rules:
+        starts.append(trees("Boosting", TreeEncode="ByTarget"))
+    return starts
+
+
+def _add_sparse(draft: Draft, features: Features, models: Models) -> list[Start]:
+    """Add the rules for a sparse matrix or one text, and return their starts."""
+    table, target = features.table, features.target
+    if table.only_text:
+        features.add_tokens()
+        opening = sequence(features.lone_text(), "Tokens")
+        size = Size(table.n_rows, features.texts[0].distinct)
+        stored_a_row = features.texts[0].length / 6
+    else:
+        opening = ZERO_IMPUTER
+        size = Size(table.n_rows, table.n_columns)
+        stored_a_row = table.n_stored / table.n_rows
+    counts = table.only_text or not table.negative
+    steps.add_weigh(draft, counts=counts, words=table.only_text)
+    steps.add_sparse_select(draft, size, target, embed=False)
+    steps.add_balance(draft, size, target, interpolate=False)
+    models.add_sparse(counts=counts)
+    models.add_neighbours(Size(size.rows, 10 * int(stored_a_row) + 1), metric="cosine")
+    if not table.only_text and size.width <= 2000:
+        models.add_forest(size)
+    draft.choose("Model", SparseLinear=4, SparseSVM=3, SparseBayes=2, Forest=2, Neighbours=0.3)
+    draft.add("Sparse", "Select Balance Model")
+    if "Embed" in draft.rules:
+        embedded = Size(size.rows, steps.embedding_size(size))
+        models.add_boosting(embedded)
+        models.add_mlp(embedded)
+        draft.choose("DenseModel", Boosting=1, MLP=1)
+        draft.add("Embedded", "Embed StandardScaler() DenseModel")
+    draft.choose("Family", Sparse=12, Embedded=1)
+    draft.add("Pipeline", f"{opening} Weigh Family")
+    names = ("SparseLinear", "SparseBayes", "SparseSVM", "Forest")
+    starts: list[Start] = [{"Model": name} for name in names if name in draft.rules]
+    if "Words" in draft.rules:
+        starts.append({"CountVectorizer__ngram_range": (1, 2)})
+        if "Letters" in draft.rules:
+            starts.append({"Tokens": "Letters"})
+    return starts

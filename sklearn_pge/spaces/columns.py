@@ -1,0 +1,201 @@
+"""Decide what one column holds: numbers, categories, dates, durations, text or nothing of use."""
+
+import re
+from dataclasses import dataclass, replace
+from enum import Enum
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype, is_bool_dtype, is_complex_dtype, is_numeric_dtype
+
+from sklearn_pge.spaces.written import (
+    Notation,
+    date_formats,
+    date_readings,
+    filled,
+    number_notation,
+)
+
+_SAMPLE_ROWS = 2000
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index)$|^id[\W_]|^unnamed: 0$)|[a-z]I[Dd]$")
+_NUMBER_OBJECTS = {"boolean", "integer", "floating", "mixed-integer-float", "decimal"}
+_DATE_OBJECTS = {"date", "datetime", "datetime64"}
+_DURATION_OBJECTS = {"timedelta", "timedelta64"}
+
+
+class Kind(Enum):
+    """What a column is read as."""
+
+    NUMBER = "numbers"
+    DATE = "dates"
+    DURATION = "durations"
+    CATEGORY = "categories"
+    TEXT = "text"
+    EMPTY = "empty or constant, left out"
+    IDENTIFIER = "identifiers, left out"
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column's kind, and the few facts about it that size a grammar."""
+
+    name: str
+    kind: Kind
+    #: Whether scikit-learn takes the column as it is, missing values aside.
+    numeric: bool = False
+    missing: bool = False
+    negative: bool = False
+    #: None where the dtype, and not text, says what the values are.
+    notation: Notation | None = None
+    #: Distinct categories, or distinct words of a text, in a sample of the rows.
+    distinct: int = 0
+    #: Characters in a text, on average.
+    length: float = 0.0
+    #: Whether a text can be cut into words at spaces and punctuation.
+    has_words: bool = True
+    #: What the user must be told about this reading.
+    warning: str = ""
+
+
+def type_column(name: str, values: pd.Series) -> Column:
+    """Return what the values are. The target plays no part in this."""
+    if is_complex_dtype(values.dtype):
+        raise ValueError(f"Complex data not supported: column {name!r} holds complex numbers.")
+    if is_numeric_dtype(values.dtype) or is_bool_dtype(values.dtype):
+        return _type_numbers(name, values)
+    sample = _sample(values).dropna()
+    if len(sample) < min(len(values), 100):
+        sample = _sample(values.dropna())
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return _type_strings(name, values, sample.astype("string"))
+    content = infer_dtype(sample)
+    if content in _NUMBER_OBJECTS and infer_dtype(values) in _NUMBER_OBJECTS:
+        return replace(_type_numbers(name, values.fillna(np.nan).astype(float)), numeric=False)
+    if content in _DATE_OBJECTS or values.dtype.kind == "M":
+        return Column(name, Kind.DATE, missing=True, negative=True)
+    if content in _DURATION_OBJECTS or values.dtype.kind == "m":
+        return Column(name, Kind.DURATION, missing=True, negative=True)
+    sample = sample.astype("string")
+    written = _type_written_numbers(name, values, sample) or _type_written_dates(
+        name, values, sample
+    )
+    if isinstance(written, Column):
+        return written
+    return replace(_type_strings(name, values, sample), warning=written)
+
+
+def text_column(name: str, values: pd.Series) -> Column:
+    """Describe the values as free text, whatever they look like."""
+    sample = _sample(values.dropna(), 300).astype("string").tolist()
+    words = [word for text in sample for word in re.findall(r"\w\w+", text[:2000].lower())]
+    # Chinese, Japanese and Thai have no spaces, so their "words" are whole clauses.
+    unspaced = sum(bool(re.search("[\u0e00-\u0e7f\u3040-\u9fff]", word)) for word in words)
+    return Column(
+        name,
+        Kind.TEXT,
+        distinct=len(set(words)),
+        length=sum(map(len, sample)) / max(len(sample), 1),
+        has_words=2 * len(words) > len(sample) and 2 * unspaced < len(words),
+    )
+
+
+def _sample(values: pd.Series, size: int = _SAMPLE_ROWS) -> pd.Series:
+    if len(values) <= size:
+        return values
+    return values.iloc[np.random.default_rng(0).choice(len(values), size, replace=False)]
+
+
+def _type_numbers(name: str, values: pd.Series) -> Column:
+    plain = isinstance(values.dtype, np.dtype) and values.dtype.kind != "b"
+    numbers = values.to_numpy() if plain else values.to_numpy(dtype=float, na_value=np.nan)
+    low, high = numbers.min(), numbers.max()
+    missing = not (np.isfinite(low) and np.isfinite(high))
+    if missing:
+        low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    kind = Kind.NUMBER
+    if np.isnan(low) or (low == high and not missing):
+        kind = Kind.EMPTY
+    elif _ID_NAME.search(name) and not missing and (numbers % 1 == 0).all() and values.is_unique:
+        kind = Kind.IDENTIFIER
+    infinite = np.isinf(low) or np.isinf(high)
+    return Column(name, kind, numeric=not infinite, missing=missing, negative=bool(low < 0))
+
+
+def _distinct_texts(values: pd.Series) -> pd.Series:
+    return filled(values.astype("string").drop_duplicates())
+
+
+def _type_written_numbers(name: str, values: pd.Series, sample: pd.Series) -> Column | str:
+    """Return the column if it holds numbers as text, else a warning, which may be empty."""
+    head = filled(sample.head(200))
+    if head.empty or number_notation(head)[1].mean() < 0.3:
+        return ""
+    texts = _distinct_texts(values)
+    notation, readable = number_notation(texts)
+    column = Column(name, Kind.NUMBER, missing=True, negative=True, notation=notation)
+    strays = texts[~readable]
+    if strays.empty:
+        return column
+    examples = strays.head(3).tolist()
+    if readable.sum() > 10 and (len(strays) <= 3 or readable.mean() >= 0.9):
+        warning = f"Column {name!r} is read as numbers; values such as {examples} count as missing."
+        return replace(column, warning=warning)
+    if readable.sum() > 1000:
+        return (
+            f"Column {name!r} holds many numbers, but also values such as {examples}, so it is not "
+            "read as numbers. If it should be, convert it with pandas.to_numeric."
+        )
+    return ""
+
+
+def _type_written_dates(name: str, values: pd.Series, sample: pd.Series) -> Column | str:
+    """Return the column if it holds dates as text, else a warning, which may be empty."""
+    head = filled(sample.head(200))
+    formats = [] if head.empty else date_formats(head)
+    if not formats:
+        return ""
+    texts = _distinct_texts(values)
+    readings = date_readings(texts, formats)
+    remedy = "so it is not read as dates. Convert it with pandas.to_datetime(..., format=...)."
+    if len(readings) > 1:
+        return (
+            f"Column {name!r} holds dates such as {texts.iloc[0]!r} in which day and month are "
+            f"ambiguous ({' or '.join(readings)}), {remedy}"
+        )
+    for date_format, dates in readings.items():
+        strays = texts[dates.isna()]
+        # A stray that looks like a date is one in another order or format, and not a typing slip.
+        if strays.empty or (len(strays) <= 0.1 * len(texts) and not date_formats(strays)):
+            notation = Notation(date_format=date_format, lenient=not strays.empty)
+            column = Column(name, Kind.DATE, missing=True, negative=True, notation=notation)
+            if strays.empty:
+                return column
+            examples = strays.head(3).tolist()
+            return replace(
+                column,
+                warning=f"Column {name!r} is read as dates; values such as {examples} count as "
+                "missing.",
+            )
+    return f"Column {name!r} looks like dates, but no one format reads all of them, {remedy}"
+
+
+def _type_strings(name: str, values: pd.Series, sample: pd.Series) -> Column:
+    texts = sample.str.strip()
+    distinct = texts.nunique()
+    if distinct <= 1 and values.astype("string").nunique(dropna=False) <= 1:
+        return Column(name, Kind.EMPTY)
+    varied = distinct > 0.5 * len(texts)
+    if len(texts) >= 10:
+        head = texts.head(300).tolist()
+        words = np.mean([len(text[:200].split()) for text in head])
+        if words >= 6 or (words >= 3 and distinct > 100) or (words >= 1.75 and varied):
+            return text_column(name, values)
+        if varied and np.mean([len(text) >= 8 and not text.isascii() for text in head]) > 0.5:
+            return text_column(name, values)
+        if distinct > 0.95 * len(texts):
+            # Levels that never repeat in a sample may well repeat in the whole column.
+            every = values.astype("string")
+            if every.nunique() > 0.95 * every.count():
+                return Column(name, Kind.IDENTIFIER)
+    missing = _sample(values).hasnans
+    return Column(name, Kind.CATEGORY, missing=missing, distinct=distinct + missing)

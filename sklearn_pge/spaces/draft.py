@@ -1,0 +1,89 @@
+"""Collect rules, and lay them out as the text of a Grammar."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+from sklearn_pge.grammar import Derivation, Grammar, Site
+from sklearn_pge.grammar.nodes import Call, Name
+from sklearn_pge.grammar.notation import parse
+
+_LINE = 100
+
+
+class Draft:
+    """Rules in the making. The start is "Pipeline"; rules that it does not reach are left out."""
+
+    def __init__(self) -> None:
+        self.comments: list[str] = []
+        self.namespace: dict[str, Any] = {}
+        self.rules: dict[str, list[str]] = {}
+
+    def add(self, name: str, *options: str | bool) -> None:
+        """Add a rule. An option written ``condition and "text"`` counts only where it holds."""
+        if kept := [option for option in options if isinstance(option, str) and option]:
+            self.rules[name] = kept
+
+    def choose(self, name: str, **weights: float) -> None:
+        """Add a rule that chooses among those of the named rules that exist."""
+        self.add(name, *(rule in self.rules and f"{rule} @ {w:g}" for rule, w in weights.items()))
+
+    def put(self, name: str, value: Any) -> str:
+        """Add a value to the namespace, and return its name."""
+        self.namespace[name] = value
+        return name
+
+    def grammar(self, starts: Iterable[Mapping[str, Any]] = ()) -> Grammar:
+        """Return the Grammar. Decisions that the data has left no room for drop out of `starts`."""
+        rules = parse(self._text(list(self.rules)))
+        names: dict[str, None] = {}
+
+        def visit(name: str) -> None:
+            if name not in names:
+                names[name] = None
+                for node in rules[name].body.walk() if name in rules else ():
+                    if isinstance(node, Name | Call):
+                        visit(node.name)
+
+        visit("Pipeline")
+        order = [name for name in names if name in rules]
+        grammar = Grammar(
+            "".join(f"# {comment}\n" for comment in self.comments) + self._text(order),
+            namespace={name: value for name, value in self.namespace.items() if name in names},
+        )
+        distinct: dict[Derivation, dict[str, Any]] = {}
+        for start in starts:
+            derivation = grammar.derive(partial(Site.read, params=start))
+            decided = {key: value for key, value in start.items() if key in derivation.params}
+            distinct.setdefault(derivation, decided)
+        return grammar.with_starts(distinct.values())
+
+    def _text(self, names: list[str]) -> str:
+        width = max(map(len, names))
+        lines = []
+        for name in names:
+            options = [
+                option.replace("\n", "\n" + " " * (width + 4)) for option in self.rules[name]
+            ]
+            body = " | ".join(options)
+            if len(options) == 1:
+                body = re.sub(r" @ [0-9.]+$", "", body)
+            elif width + len(body) + 4 > _LINE:
+                body = f"\n{'':{width}}  | ".join(options)
+            lines.append(f"{name:{width}} := {body}")
+        return "\n".join(lines) + "\n"
+
+
+def call(name: str, *arguments: str | bool) -> str:
+    """Write a call, on several lines if it is long. An argument may be conditional, as in `add`."""
+    kept = [argument for argument in arguments if isinstance(argument, str) and argument]
+    line = f"{name}({', '.join(kept)})"
+    if len(line) <= _LINE - 24 and "\n" not in line:
+        return line
+    return f"{name}(\n    " + ",\n".join(kept).replace("\n", "\n    ") + ")"
+
+
+def clip(value: float, low: int, high: int) -> int:
+    """Return the value as a whole number between the limits."""
+    return int(min(max(value, low), high))

@@ -1,0 +1,232 @@
+"""Rules for models. A rule is added only where its model can work, and in reasonable time."""
+
+import math
+
+import numpy as np
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+from sklearn_pge.spaces.draft import Draft, call, clip
+from sklearn_pge.spaces.steps import Size, select_best
+from sklearn_pge.spaces.target import Target
+
+#: Above this many rows, even a linear model is too slow to be what a short budget falls back on.
+LARGE = 100_000
+_SHORTLIST = 200
+
+
+class Models:
+    """Writes the rules of each family of models into a draft."""
+
+    def __init__(self, draft: Draft, target: Target) -> None:
+        self.draft, self.target = draft, target
+        self.suffix = "Classifier" if target.classification else "Regressor"
+        uneven = target.classification and target.imbalance >= 1.5
+        self.class_weight = uneven and "class_weight=ClassWeight"
+        draft.add("ClassWeight", "None @ 5", '"balanced" @ 1')
+        logarithm = FunctionTransformer(np.log, np.exp, check_inverse=False)
+        draft.put("log_target", make_pipeline(logarithm, StandardScaler()))
+        draft.add("Target", "StandardScaler() @ 2", target.positive and "log_target @ 1")
+
+    def add_boosting(self, size: Size) -> None:
+        """Add Boosting, which takes missing values."""
+        rows, width = size
+        target = self.target
+        shortlist = ""
+        if width > 2 * _SHORTLIST and target.supervised_steps:
+            shortlist = f"SimpleImputer() {select_best(target, str(_SHORTLIST))} "
+            width = _SHORTLIST
+        trees_a_round = target.n_classes if target.n_classes > 2 else 1
+        rounds = clip(2500 / trees_a_round * min(1, 100 / width), 30, 600)
+        stops = self._can_stop_early(rows)
+        if rows > LARGE:
+            max_iter = f"ilog(25, {rounds}, mean={min(rounds, 200)})"
+        elif stops:
+            max_iter = str(rounds)
+        else:
+            max_iter = f"ilog(20, {min(rounds, 80 if rows < 500 else 200)}, mean={min(rounds, 50)})"
+        leaves = clip(rows / 40, 6, 128)
+        leaf_size = clip(rows / 20, 2, 100)
+        losses = '"squared_error" @ 3 | "poisson" | "gamma"'
+        model = call(
+            f"HistGradientBoosting{self.suffix}",
+            target.positive and f"loss={losses}",
+            "learning_rate=log(0.03, 0.3, mean=0.1)",
+            f"max_iter={max_iter}",
+            f"max_leaf_nodes=ilog(3, {leaves}, mean={clip(math.sqrt(rows) / 6, 4, 48)})",
+            f"min_samples_leaf=ilog(1, {leaf_size}, mean={clip(leaf_size / 2, 1, 15)})",
+            "max_features=f(0.15, 1, mean=0.6)",
+            "l2_regularization=log(0.001, 30, mean=0.5)",
+            f"early_stopping={stops}",
+            self.class_weight,
+        )
+        self.draft.add("Boosting", shortlist + model)
+
+    def add_forest(self, size: Size) -> None:
+        """Add Forest and Tree, which take missing values in dense data."""
+        rows, width = size
+        # On long tables each tree sees a sample, so that a forest's cost stops growing.
+        sampled = rows > 20_000
+        rows_a_tree = 10_000 if sampled else rows
+        root = math.sqrt(width)
+        high = min(1, max(1.5 * root, min(100_000 / rows_a_tree, 100)) / width)
+        low = min(0.2, 0.5 * root / width)
+        usual = min(high, max(root / width, 0.2 if self.target.classification else 0.5))
+        leaf = f"min_samples_leaf=ilog(1, {clip(rows / 30, 2, 30)}, mean=2)"
+        trees = "ilog(10, 100, mean=50)" if rows > LARGE else 50 if rows < 500 else 100
+        arguments = [
+            f"n_estimators={trees}",
+            self.target.classification and 'criterion="entropy"',
+            f"max_features=log({low:.3g}, {high:.3g}, mean={usual:.3g})",
+            leaf,
+            sampled and f"bootstrap=True, max_samples={rows_a_tree}",
+            self.class_weight,
+        ]
+        self.draft.add("RandomForest", call(f"RandomForest{self.suffix}", *arguments))
+        self.draft.add("ExtraTrees", call(f"ExtraTrees{self.suffix}", *arguments))
+        self.draft.choose("Forest", RandomForest=1, ExtraTrees=1)
+        tree = call(f"DecisionTree{self.suffix}", "max_depth=i(2, 12)", leaf, self.class_weight)
+        self.draft.add("Tree", size.cells <= 5e6 and tree)
+
+    def add_linear(self, size: Size) -> None:
+        """Add Linear, and Construct, which gives it curves and interactions to work with."""
+        rows, width = size
+        # The solver's time grows with cells times classes.
+        room = 4e6 / rows / max(self.target.n_classes / 3, 1)
+        landmarks = min(rows // 4, 300)
+        kernel = f"Nystroem(gamma={_gamma(width)}, n_components={landmarks})"
+        self.draft.add(
+            "Construct",
+            "none @ 3",
+            2 <= width <= 40 and width**2 / 2 <= room and "Products @ 1",
+            width <= 100 and 6 * width <= room and "SplineTransformer(n_knots=i(3, 6)) @ 1",
+            rows > 3000 and landmarks <= 3 * room and f"{kernel} @ 1",
+        )
+        self.draft.add("Products", "PolynomialFeatures(include_bias=False)")
+        if self.target.classification:
+            iterations = f"max_iter={clip(2e9 / size.cells / self.target.n_classes, 20, 200)}"
+            strength = "C=log(0.003, 300, mean=1)"
+            model = call("LogisticRegression", strength, iterations, self.class_weight)
+            self.draft.add("Linear", f"Construct {model}")
+            return
+        lasso = "ElasticNet(alpha=log(0.0001, 0.3), l1_ratio=f(0.1, 1), max_iter=200, tol=0.001)"
+        ridge = "Ridge(alpha=log(0.003, 1000, mean=1))"
+        self.draft.add("Penalised", f"{ridge} @ 2", size.cells <= 1e7 and f"{lasso} @ 1")
+        self.draft.add("Linear", f"Construct {self._scaled_target('Penalised')}")
+
+    def add_svm(self, size: Size) -> None:
+        """Add SVM, whose time grows with the square of the rows."""
+        rows, width = size
+        if rows > 12_000 or rows**2 * width > 2.5e9:
+            return
+        strength = f"C=log(0.1, {100 if rows <= 3000 else 30}, mean=3)"
+        gamma = f"gamma={_gamma(width)}"
+        if not self.target.classification:
+            model = call("SVR", strength, gamma, "epsilon=log(0.02, 0.4, mean=0.1)")
+            self.draft.add("SVM", self._scaled_target(model))
+        else:
+            self.draft.add("SVM", self._calibrated(call("SVC", strength, gamma)))
+
+    def add_mlp(self, size: Size) -> None:
+        """Add MLP: full-batch on small tables, where a hold-out is too noisy to stop on."""
+        rows, width = size
+        full_batch = call(
+            f"MLP{self.suffix}",
+            "hidden_layer_sizes=(32,) @ 2 | (64,) | (32, 32)",
+            'activation="relu" @ 2 | "tanh"',
+            'solver="lbfgs"',
+            "alpha=log(0.03, 30, mean=2)",
+            f"max_iter={60 if rows < 500 else 150}",
+        )
+        stochastic = call(
+            f"MLP{self.suffix}",
+            "hidden_layer_sizes=(64, 64) @ 2 | (128,) | (128, 64)",
+            "alpha=log(0.00001, 1, mean=0.003)",
+            "learning_rate_init=log(0.001, 0.02, mean=0.004)",
+            rows > LARGE and "batch_size=512",
+            f"max_iter={clip(min(2e6 / rows, 2e8 / size.cells), 4, 150)}",
+            "early_stopping=True",
+            rows > 20_000 and "n_iter_no_change=5",
+        )
+        small = rows <= 10_000 and size.cells <= 400_000
+        stops = rows >= 1500 and width <= 2000 and self._can_stop_early(rows)
+        self.draft.add("FullBatch", small and self._scaled_target(full_batch))
+        self.draft.add("Stochastic", stops and self._scaled_target(stochastic))
+        self.draft.choose("MLP", FullBatch=1, Stochastic=1 if rows < 5000 else 2)
+
+    def add_neighbours(self, size: Size, *, metric: str = "") -> None:
+        """Add Neighbours, which takes no weights."""
+        rows, width = size
+        if self.target.weighted or rows < 20 or rows > 25_000 or rows**2 * width > 1e10:
+            return
+        model = call(
+            f"KNeighbors{self.suffix}",
+            f"n_neighbors=ilog(1, {clip(rows / 5, 1, 50)})",
+            'weights="distance" | "uniform"',
+            metric and f'metric="{metric}"',
+            not metric and width > 8 and 'algorithm="brute"',
+        )
+        self.draft.add("Neighbours", model)
+
+    def add_bayes(self, size: Size) -> None:
+        """Add Bayes: Gaussian classifiers, from naive to one covariance for each class."""
+        target = self.target
+        if not target.classification:
+            return
+        covariances = not target.weighted and size.width <= 300 and target.rarest >= 2
+        self.draft.add(
+            "Bayes",
+            "GaussianNB(var_smoothing=log(1e-9, 0.1))",
+            covariances and 'LinearDiscriminantAnalysis(solver="lsqr", shrinkage=log(0.001, 0.9))',
+            covariances
+            and target.rarest > 2 * size.width
+            and "QuadraticDiscriminantAnalysis(reg_param=log(0.001, 0.9))",
+        )
+
+    def add_sparse(self, *, counts: bool) -> None:
+        """Add SparseLinear, SparseSVM and, for `counts`, which are never negative, SparseBayes."""
+        draft, target = self.draft, self.target
+        if not target.classification:
+            draft.add("SparseLinear", "Ridge(alpha=log(0.01, 100, mean=1))")
+            model = 'LinearSVR(C=log(0.01, 10), loss="squared_epsilon_insensitive")'
+            draft.add("SparseSVM", self._scaled_target(model))
+            return
+        linear = call(
+            "LogisticRegression",
+            "C=log(0.1, 1000, mean=20)",
+            target.n_classes == 2 and 'solver="liblinear"',
+            self.class_weight,
+        )
+        draft.add("SparseLinear", linear)
+        draft.add("SparseSVM", self._calibrated("LinearSVC(C=log(0.03, 30, mean=1), max_iter=300)"))
+        draft.add(
+            "SparseBayes",
+            counts and "MultinomialNB(alpha=log(0.01, 3, mean=0.2)) @ 2",
+            counts and "ComplementNB(alpha=log(0.01, 3, mean=0.3)) @ 1",
+        )
+
+    def _can_stop_early(self, rows: int) -> bool:
+        """Whether a tenth of a training fold makes a useful, stratified hold-out."""
+        return rows >= 500 and (not self.target.classification or self.target.rarest >= 10)
+
+    def _scaled_target(self, model: str) -> str:
+        if self.target.classification:
+            return model
+        arguments = (f"regressor={model}", "transformer=Target", "check_inverse=False")
+        return call("TransformedTargetRegressor", *arguments)
+
+    def _calibrated(self, model: str) -> str:
+        """Give the model probabilities, or return "" where a class is too rare for inner folds."""
+        if self.target.rarest < 3:
+            return ""
+        return call(
+            "CalibratedClassifierCV",
+            f"estimator={model}",
+            self.target.rarest >= 100 and 'method="sigmoid" @ 2 | "isotonic"',
+            "cv=StratifiedKFold(3, shuffle=True)",
+            "ensemble=False",
+        )
+
+
+def _gamma(width: int) -> str:
+    return f"log({0.03 / width:.2g}, {10 / width:.2g}, mean={0.7 / width:.2g})"

@@ -1,0 +1,190 @@
+"""Complete a user's own grammar of preprocessing steps: the estimator, and a baseline."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from enum import Enum, auto
+from typing import Any
+
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils import get_tags
+
+from sklearn_pge.grammar import Choice, Derivation, Grammar
+from sklearn_pge.grammar.names import is_estimator
+from sklearn_pge.spaces.baseline import Accepts, baseline_steps
+from sklearn_pge.spaces.draft import Draft
+from sklearn_pge.spaces.features import Features
+from sklearn_pge.spaces.steps_dict import fresh_name
+from sklearn_pge.spaces.table import Layout, Table
+from sklearn_pge.spaces.target import Target
+
+
+class Need(Enum):
+    """What must be done to X before an estimator takes it."""
+
+    READ = auto()
+    IMPUTE = auto()
+    DENSIFY = auto()
+
+
+def reads_raw_data(estimator: Any) -> bool:
+    """Whether the estimator takes strings, or holds steps of its own that do."""
+    inner = [step for step in _within([estimator]) if not hasattr(step, "predict")]
+    return get_tags(estimator).input_tags.string or any(
+        Need.READ in _does(step) for step in inner if step is not estimator
+    )
+
+
+def complete(space: Grammar, estimator: Any, table: Table | None, target: Target) -> Grammar:
+    """Return the grammar that ends each pipeline of `space` in the estimator, the baseline first.
+
+    The user's steps get the raw data if any of them can read it, and otherwise what the estimator
+    would need. `table` is None for data that is not ours to read.
+    """
+    for step in space.models:
+        if step != "passthrough" and not _is_preprocessing(step):
+            raise ValueError(
+                f"`space` must hold preprocessing steps only, but {type(step).__name__} has "
+                "neither transform nor fit_resample. To search models too, use GrammarSearchCV."
+            )
+    accepts = Accepts.of(estimator)
+    needs = _needs(table, accepts)
+    simplest = _simplest(space, needs)
+    steps = _steps(space, simplest)
+    unmet = needs - _done(steps)
+    if Need.READ in needs - unmet:
+        unmet = set()
+    # The baseline keeps the user's steps as far as the last one that the data cannot do without.
+    kept = next(n for n in range(len(steps) + 1) if _cost(steps[:n], needs) == _cost(steps, needs))
+
+    taken = {*space.rules, *space.namespace}
+    wanted = ("Pipeline", "Baseline", "Prepared", "estimator", "prepare", "needed")
+    start, baseline, prepared, model, prepare, needed = (fresh_name(n, taken) for n in wanted)
+    namespace = {**space.namespace, model: estimator}
+    opening = ""
+    if table is not None and unmet:
+        leave_gaps = Need.IMPUTE in needs - unmet
+        namespace[prepare] = _prepare(table, target, replace(accepts, missing=leave_gaps))
+        opening = f"{prepare} "
+    own_start = next(iter(space.rules))
+    if kept == len(steps):
+        head = f"{start} := {opening}{own_start} {model}"
+        starts = [simplest.params, *space.starts]
+    else:
+        if kept:
+            namespace[needed] = make_pipeline(*steps[:kept])
+        head = (
+            f"{start} := {opening}({baseline} @ 1 | {prepared} @ 20) {model}\n"
+            f"{baseline} := {needed if kept else 'none'}\n"
+            f"{prepared} := {own_start}"
+        )
+        starts = [{start: baseline}, *space.starts]
+    return Grammar(
+        f"{head}\n{space}",
+        namespace=namespace,
+        max_depth=space.max_depth,
+        starts=starts,
+        random_state=space.random_state,
+    )
+
+
+def _is_preprocessing(step: Any) -> bool:
+    return hasattr(step, "transform") or hasattr(step, "fit_resample")
+
+
+def _needs(table: Table | None, accepts: Accepts) -> set[Need]:
+    if table is None:
+        return set()
+    found = {
+        Need.READ: not table.numeric,
+        Need.IMPUTE: table.missing and not accepts.missing,
+        Need.DENSIFY: table.layout is Layout.SPARSE and not accepts.sparse,
+    }
+    return {need for need, holds in found.items() if holds}
+
+
+def _prepare(table: Table, target: Target, accepts: Accepts) -> Pipeline:
+    """Build the baseline's steps. Columns beside a text are dense, as scalers need them to be."""
+    if table.layout is not Layout.SPARSE and not table.only_text:
+        accepts = replace(accepts, sparse=False)
+    draft = Draft()
+    draft.add("Pipeline", baseline_steps(Features(draft, table, target), accepts))
+    return draft.grammar().build({})
+
+
+def _within(steps: Iterable[Any]) -> Iterator[Any]:
+    for step in steps:
+        yield step
+        yield from filter(is_estimator, step.get_params(deep=True).values())
+
+
+def _is_opaque(step: Any) -> bool:
+    """Whether nothing can be known of what the step does."""
+    library = type(step).__module__.partition(".")[0]
+    return isinstance(step, FunctionTransformer) or library not in ("sklearn", "imblearn")
+
+
+def _does(step: Any) -> set[Need]:
+    """What a step does for the data. One that is opaque may do anything."""
+    if _is_opaque(step):
+        return set(Need)
+    module = type(step).__module__
+    if module.startswith("sklearn.impute"):
+        return {Need.IMPUTE}
+    if module.startswith("sklearn.decomposition"):
+        return {Need.DENSIFY}
+    if isinstance(step, Pipeline | FeatureUnion) or hasattr(step, "fit_resample"):
+        return set()
+    tags = get_tags(step).input_tags
+    reads = isinstance(step, ColumnTransformer) or tags.categorical or tags.string or tags.dict
+    return {Need.READ} if reads else set()
+
+
+def _done(steps: Iterable[Any]) -> set[Need]:
+    return {need for step in _within(steps) for need in _does(step)}
+
+
+def _cost(steps: list[Any], needs: set[Need]) -> tuple[int, int]:
+    """The needs that the steps leave unmet, and those that they are not known to meet."""
+    known = [step for step in _within(steps) if not _is_opaque(step)]
+    return len(needs - _done(steps)), len(needs.difference(*map(_does, known)))
+
+
+def _steps(space: Grammar, derivation: Derivation) -> list[Any]:
+    return [step for _, step in space.build(derivation).steps if step != "passthrough"]
+
+
+def _simplest(space: Grammar, needs: set[Need]) -> Derivation:
+    """Find the shortest pipeline that meets the needs, by changing one choice at a time."""
+
+    def cost(derivation: Derivation) -> tuple[int, ...]:
+        steps = _steps(space, derivation)
+        return (*_cost(steps, needs), len(steps))
+
+    best = space.derivation({})
+    lowest = cost(best)
+    while any(lowest):
+        rivals = [(cost(rival), rival) for rival in _neighbours(space, best)]
+        rival_cost, rival = min(rivals, key=lambda pair: pair[0], default=(lowest, best))
+        if rival_cost >= lowest:
+            break
+        best, lowest = rival, rival_cost
+    return best
+
+
+def _neighbours(space: Grammar, derivation: Derivation) -> Iterator[Derivation]:
+    chosen = {(site.name, site.node): value for site, value in derivation.decisions}
+    for site, value in derivation.decisions:
+        if isinstance(site.node, Choice):
+            for option in site.options[:50]:
+                if option != value:
+                    yield _derive(space, {**chosen, (site.name, site.node): option})
+
+
+def _derive(space: Grammar, chosen: dict[Any, Any]) -> Derivation:
+    def choose(site: Any) -> Any:
+        value = chosen.get((site.name, site.node))
+        return value if value in site.options else site.default()
+
+    return space.derive(choose)
