@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from operator import methodcaller
 from typing import Any
 
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
 from sklearn_pge.spaces.features import MEAN_IMPUTER, ZERO_IMPUTER, Features, sequence
 from sklearn_pge.spaces.steps import Size, embedding_size
-from sklearn_pge.spaces.table import Layout
+from sklearn_pge.spaces.table import Layout, Table
 
 #: The largest dense matrix, in cells, that is made of a sparse one.
 _DENSE_CELLS = 100_000_000
@@ -22,12 +23,21 @@ class Accepts:
     missing: bool = False
     sparse: bool = False
     negative: bool = True
+    #: Whether a column may hold nothing but missing values.
+    empty: bool = True
 
     @classmethod
     def of(cls, estimator: Any) -> "Accepts":
         """Read the estimator's tags."""
         tags = get_tags(estimator).input_tags
-        return cls(tags.allow_nan, tags.sparse, not tags.positive_only)
+        boosts = isinstance(
+            estimator, HistGradientBoostingClassifier | HistGradientBoostingRegressor
+        )
+        return cls(tags.allow_nan, tags.sparse, not tags.positive_only, not boosts)
+
+    def gaps_of(self, table: Table) -> bool:
+        """Whether the table's missing values can be left as they are."""
+        return self.missing and (self.empty or table.emptiest < 0.9)
 
 
 def baseline_steps(features: Features, accepts: Accepts) -> str:
@@ -40,7 +50,7 @@ def baseline_steps(features: Features, accepts: Accepts) -> str:
         return sequence(features.lone_text(), counter, densify(features, accepts))
     sparse = bool(features.texts) and accepts.sparse
     # Columns that are read anyway also get an imputer, for values missing at prediction.
-    impute = (table.missing or not table.numeric) and (sparse or not accepts.missing)
+    impute = (table.missing or not table.numeric) and (sparse or not accepts.gaps_of(table))
     shift = table.negative and not accepts.negative
     numbers = sequence(MEAN_IMPUTER if impute else "", "MinMaxScaler(clip=True)" if shift else "")
     if table.numeric:

@@ -5,7 +5,7 @@ from typing import Any
 from sklearn_pge.grammar import Grammar
 from sklearn_pge.spaces import steps
 from sklearn_pge.spaces.draft import Draft
-from sklearn_pge.spaces.features import ZERO_IMPUTER, Features, sequence
+from sklearn_pge.spaces.features import Features, sequence
 from sklearn_pge.spaces.models import LARGE, Models
 from sklearn_pge.spaces.steps import Size
 from sklearn_pge.spaces.table import Layout, describe
@@ -95,7 +95,7 @@ def _add_trees(draft: Draft, features: Features, models: Models) -> None:
         narrow and "OneHot @ 1",
     )
     draft.add("TreeColumns", features.columns(numbers="", categories="TreeEncode", text="TopWords"))
-    models.add_boosting(size)
+    models.add_boosting(size, impute=features.may_be_empty)
     models.add_forest(size)
     draft.choose("TreeModel", Boosting=5, Forest=2, Tree=0.2)
     draft.add("Trees", "TreeColumns TreeModel")
@@ -152,7 +152,7 @@ def _add_sparse(draft: Draft, features: Features, models: Models) -> list[Start]
         size = Size(table.n_rows, features.texts[0].distinct)
         stored_a_row = features.texts[0].length / 6
     else:
-        opening = ZERO_IMPUTER
+        opening = features.sparse_matrix(impute=True)
         size = Size(table.n_rows, table.n_columns)
         stored_a_row = table.n_stored / table.n_rows
     counts = table.only_text or not table.negative

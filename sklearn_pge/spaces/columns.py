@@ -44,6 +44,8 @@ class Column:
     #: Whether scikit-learn takes the column as it is, missing values aside.
     numeric: bool = False
     missing: bool = False
+    #: The share of missing values, for what is read as numbers.
+    gaps: float = 0.0
     negative: bool = False
     #: None where the dtype, and not text, says what the values are.
     notation: Notation | None = None
@@ -72,9 +74,9 @@ def type_column(name: str, values: pd.Series) -> Column:
     if content in _NUMBER_OBJECTS and infer_dtype(values) in _NUMBER_OBJECTS:
         return replace(_type_numbers(name, values.fillna(np.nan).astype(float)), numeric=False)
     if content in _DATE_OBJECTS or values.dtype.kind == "M":
-        return Column(name, Kind.DATE, missing=True, negative=True)
+        return _parsed(name, Kind.DATE, values)
     if content in _DURATION_OBJECTS or values.dtype.kind == "m":
-        return Column(name, Kind.DURATION, missing=True, negative=True)
+        return _parsed(name, Kind.DURATION, values)
     sample = sample.astype("string")
     written = _type_written_numbers(name, values, sample) or _type_written_dates(
         name, values, sample
@@ -118,7 +120,18 @@ def _type_numbers(name: str, values: pd.Series) -> Column:
     elif _ID_NAME.search(name) and not missing and (numbers % 1 == 0).all() and values.is_unique:
         kind = Kind.IDENTIFIER
     infinite = np.isinf(low) or np.isinf(high)
-    return Column(name, kind, numeric=not infinite, missing=missing, negative=bool(low < 0))
+    gaps = 1 - np.count_nonzero(np.isfinite(numbers)) / len(numbers) if missing else 0.0
+    return Column(
+        name, kind, numeric=not infinite, missing=missing, gaps=gaps, negative=bool(low < 0)
+    )
+
+
+def _parsed(name: str, kind: Kind, values: pd.Series, notation: Notation | None = None) -> Column:
+    """Describe a column that becomes numbers only once it is parsed, and may have any sign."""
+    sample = _sample(values)
+    gaps = 1 - len(filled(sample.astype("string"))) / len(sample)
+    missing = gaps > 0 or (notation is not None and notation.lenient)
+    return Column(name, kind, missing=missing, gaps=gaps, negative=True, notation=notation)
 
 
 def _distinct_texts(values: pd.Series) -> pd.Series:
@@ -132,7 +145,7 @@ def _type_written_numbers(name: str, values: pd.Series, sample: pd.Series) -> Co
         return ""
     texts = _distinct_texts(values)
     notation, readable = number_notation(texts)
-    column = Column(name, Kind.NUMBER, missing=True, negative=True, notation=notation)
+    column = _parsed(name, Kind.NUMBER, values, notation)
     strays = texts[~readable]
     if strays.empty:
         return column
@@ -167,7 +180,7 @@ def _type_written_dates(name: str, values: pd.Series, sample: pd.Series) -> Colu
         # A stray that looks like a date is one in another order or format, and not a typing slip.
         if strays.empty or (len(strays) <= 0.1 * len(texts) and not date_formats(strays)):
             notation = Notation(date_format=date_format, lenient=not strays.empty)
-            column = Column(name, Kind.DATE, missing=True, negative=True, notation=notation)
+            column = _parsed(name, Kind.DATE, values, notation)
             if strays.empty:
                 return column
             examples = strays.head(3).tolist()

@@ -10,6 +10,7 @@ from sklearn_pge.grammar.nodes import Call, Name
 from sklearn_pge.grammar.notation import parse
 
 _LINE = 100
+_RESERVED = {"none", "None", "True", "False", "i", "f", "log", "ilog"}
 
 
 class Draft:
@@ -73,6 +74,28 @@ class Draft:
                 body = f"\n{'':{width}}  | ".join(options)
             lines.append(f"{name:{width}} := {body}")
         return "\n".join(lines) + "\n"
+
+
+class Names:
+    """Gives rules and objects names that the notation allows and that differ from all others."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self.taken = {*_RESERVED, *taken}
+        self.namespace: dict[str, Any] = {}
+
+    def new(self, wanted: str) -> str:
+        """Return a free name like `wanted`."""
+        name = re.sub(r"\W|^(?=\d)|^$", "_", wanted)
+        while name in self.taken:
+            name += "_"
+        self.taken.add(name)
+        return name
+
+    def put(self, wanted: str, value: Any) -> str:
+        """Add a value to the namespace under a free name, and return that name."""
+        name = self.new(wanted)
+        self.namespace[name] = value
+        return name
 
 
 def call(name: str, *arguments: str | bool) -> str:

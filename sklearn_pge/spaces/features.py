@@ -2,6 +2,8 @@
 
 import warnings
 
+from scipy.sparse import coo_matrix
+
 from sklearn_pge.spaces import readers
 from sklearn_pge.spaces.columns import Column, Kind
 from sklearn_pge.spaces.draft import Draft, call, clip
@@ -9,7 +11,7 @@ from sklearn_pge.spaces.table import Layout, Table
 from sklearn_pge.spaces.target import Target
 
 MEAN_IMPUTER = "SimpleImputer(keep_empty_features=True)"
-ZERO_IMPUTER = 'SimpleImputer(strategy="constant", fill_value=0, keep_empty_features=True)'
+_ZERO_IMPUTER = 'SimpleImputer(strategy="constant", fill_value=0, keep_empty_features=True)'
 
 _NUMBERS = (Kind.NUMBER, Kind.DATE, Kind.DURATION)
 # Encoded categories and counted words may each take this many cells of a dense matrix.
@@ -37,6 +39,12 @@ class Features:
             return self.table.n_columns
         return len(self.numbers) + len(readers.DATE_PARTS) * len(self.table.of(Kind.DATE))
 
+    @property
+    def may_be_empty(self) -> bool:
+        """Whether a training fold, taken to be half of the rows, may lack all of some number."""
+        gaps = (column.gaps for column in self.numbers)
+        return (max(gaps, default=0) if self.table.columns else self.table.emptiest) >= 0.5
+
     def width(self, *, one_hot: bool) -> int:
         """Estimate the number of dense features."""
         levels = sum(min(c.distinct, self.max_categories) for c in self.categories)
@@ -47,6 +55,12 @@ class Features:
         """Return the steps, if any, that must come before columns can be picked by name."""
         step = None if self._as_it_is else readers.name_columns(self.table)
         return "" if step is None else self.draft.put("name_columns", step)
+
+    def sparse_matrix(self, *, impute: bool) -> str:
+        """Return the steps, if any, that make a sparse X acceptable wherever sparse data is."""
+        # SciPy's matrices, unlike its arrays, take the narrowest indices that suffice.
+        narrow = self.draft.put("narrow_indices", readers.stateless(coo_matrix))
+        return sequence(narrow if self.table.long_indices else "", _ZERO_IMPUTER if impute else "")
 
     def lone_text(self) -> str:
         """Return the steps from X to strings, where one text is all that X holds."""

@@ -28,13 +28,13 @@ class Models:
         draft.put("log_target", make_pipeline(logarithm, StandardScaler()))
         draft.add("Target", "StandardScaler() @ 2", target.positive and "log_target @ 1")
 
-    def add_boosting(self, size: Size) -> None:
-        """Add Boosting, which takes missing values."""
+    def add_boosting(self, size: Size, *, impute: bool = False) -> None:
+        """Add Boosting. It takes missing values, but fails on a column that has nothing else."""
         rows, width = size
         target = self.target
-        shortlist = ""
+        opening = "SimpleImputer(add_indicator=True, keep_empty_features=True)\n" if impute else ""
         if width > 2 * _SHORTLIST and target.supervised_steps:
-            shortlist = f"SimpleImputer() {select_best(target, str(_SHORTLIST))} "
+            opening = f"{opening or 'SimpleImputer() '}{select_best(target, str(_SHORTLIST))}\n"
             width = _SHORTLIST
         trees_a_round = target.n_classes if target.n_classes > 2 else 1
         rounds = clip(2500 / trees_a_round * min(1, 100 / width), 30, 600)
@@ -60,7 +60,7 @@ class Models:
             f"early_stopping={stops}",
             self.class_weight,
         )
-        self.draft.add("Boosting", shortlist + model)
+        self.draft.add("Boosting", opening + model)
 
     def add_forest(self, size: Size) -> None:
         """Add Forest and Tree, which take missing values in dense data."""

@@ -10,12 +10,11 @@ from sklearn.pipeline import FeatureUnion, Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
-from sklearn_pge.grammar import Choice, Derivation, Grammar
+from sklearn_pge.grammar import Choice, Derivation, Grammar, Site
 from sklearn_pge.grammar.names import is_estimator
 from sklearn_pge.spaces.baseline import Accepts, baseline_steps
-from sklearn_pge.spaces.draft import Draft
-from sklearn_pge.spaces.features import Features
-from sklearn_pge.spaces.steps_dict import fresh_name
+from sklearn_pge.spaces.draft import Draft, Names
+from sklearn_pge.spaces.features import Features, sequence
 from sklearn_pge.spaces.table import Layout, Table
 from sklearn_pge.spaces.target import Target
 
@@ -42,55 +41,60 @@ def complete(space: Grammar, estimator: Any, table: Table | None, target: Target
     The user's steps get the raw data if any of them can read it, and otherwise what the estimator
     would need. `table` is None for data that is not ours to read.
     """
-    for step in space.models:
-        if step != "passthrough" and not _is_preprocessing(step):
-            raise ValueError(
-                f"`space` must hold preprocessing steps only, but {type(step).__name__} has "
-                "neither transform nor fit_resample. To search models too, use GrammarSearchCV."
-            )
+    offered = _offered(space)
     accepts = Accepts.of(estimator)
     needs = _needs(table, accepts)
     simplest = _simplest(space, needs)
     steps = _steps(space, simplest)
-    unmet = needs - _done(steps)
-    if Need.READ in needs - unmet:
-        unmet = set()
     # The baseline keeps the user's steps as far as the last one that the data cannot do without.
     kept = next(n for n in range(len(steps) + 1) if _cost(steps[:n], needs) == _cost(steps, needs))
 
-    taken = {*space.rules, *space.namespace}
-    wanted = ("Pipeline", "Baseline", "Prepared", "estimator", "prepare", "needed")
-    start, baseline, prepared, model, prepare, needed = (fresh_name(n, taken) for n in wanted)
-    namespace = {**space.namespace, model: estimator}
-    opening = ""
-    if table is not None and unmet:
-        leave_gaps = Need.IMPUTE in needs - unmet
-        namespace[prepare] = _prepare(table, target, replace(accepts, missing=leave_gaps))
-        opening = f"{prepare} "
-    own_start = next(iter(space.rules))
-    if kept == len(steps):
-        head = f"{start} := {opening}{own_start} {model}"
-        starts = [simplest.params, *space.starts]
+    for_baseline = for_steps = None
+    if table is not None and Need.READ not in needs & _done(steps):
+        own_imputer = Need.IMPUTE in _done([*steps, *offered])
+        if own_imputer:
+            accepts = replace(accepts, missing=True, empty=True)
+        if needs - _done(steps):
+            for_baseline = for_steps = _prepare(table, target, accepts)
+        fussy = not own_imputer and not all(Accepts.of(step).missing for step in offered)
+        if table.missing and accepts.gaps_of(table) and fussy:
+            for_steps = _prepare(table, target, replace(accepts, missing=False))
+
+    names = Names({*space.rules, *space.namespace})
+    start, model = names.new("Pipeline"), names.put("estimator", estimator)
+    prepare = names.put("prepare", for_steps) if for_steps else ""
+    own = sequence(prepare, next(iter(space.rules)))
+    if kept == len(steps) and for_baseline is for_steps:
+        head, first = f"{start} := {own} {model}", simplest.params
     else:
-        if kept:
-            namespace[needed] = make_pipeline(*steps[:kept])
+        baseline, prepared = names.new("Baseline"), names.new("Prepared")
+        needed = [*(for_baseline or ()), *steps[:kept]]
         head = (
-            f"{start} := {opening}({baseline} @ 1 | {prepared} @ 20) {model}\n"
-            f"{baseline} := {needed if kept else 'none'}\n"
-            f"{prepared} := {own_start}"
+            f"{start} := ({baseline} @ 1 | {prepared} @ 20) {model}\n"
+            f"{baseline} := {names.put('needed', make_pipeline(*needed)) if needed else 'none'}\n"
+            f"{prepared} := {own}"
         )
-        starts = [{start: baseline}, *space.starts]
+        first = {start: baseline}
     return Grammar(
         f"{head}\n{space}",
-        namespace=namespace,
+        namespace=space.namespace | names.namespace,
         max_depth=space.max_depth,
-        starts=starts,
+        starts=[first, *space.starts],
         random_state=space.random_state,
     )
 
 
-def _is_preprocessing(step: Any) -> bool:
-    return hasattr(step, "transform") or hasattr(step, "fit_resample")
+def _offered(space: Grammar) -> list[Any]:
+    """Return the steps of a few of the space's pipelines, and check that they preprocess."""
+    derivations = dict.fromkeys(space.sample(seed) for seed in range(40))
+    steps = [step for derivation in derivations for step in _steps(space, derivation)]
+    for step in steps:
+        if not (hasattr(step, "transform") or hasattr(step, "fit_resample")):
+            raise ValueError(
+                f"`space` must hold preprocessing steps only, but {type(step).__name__} has "
+                "neither transform nor fit_resample. To search models too, use GrammarSearchCV."
+            )
+    return steps
 
 
 def _needs(table: Table | None, accepts: Accepts) -> set[Need]:
@@ -98,7 +102,7 @@ def _needs(table: Table | None, accepts: Accepts) -> set[Need]:
         return set()
     found = {
         Need.READ: not table.numeric,
-        Need.IMPUTE: table.missing and not accepts.missing,
+        Need.IMPUTE: table.missing and not accepts.gaps_of(table),
         Need.DENSIFY: table.layout is Layout.SPARSE and not accepts.sparse,
     }
     return {need for need, holds in found.items() if holds}
@@ -183,7 +187,7 @@ def _neighbours(space: Grammar, derivation: Derivation) -> Iterator[Derivation]:
 
 
 def _derive(space: Grammar, chosen: dict[Any, Any]) -> Derivation:
-    def choose(site: Any) -> Any:
+    def choose(site: Site) -> Any:
         value = chosen.get((site.name, site.node))
         return value if value in site.options else site.default()
 

@@ -20,7 +20,7 @@ from sklearn_pge.spaces.columns import Column, Kind
 from sklearn_pge.spaces.table import Layout, Table
 from sklearn_pge.spaces.written import BLANK, ISO, Notation
 
-DATE_PARTS = ("year", "month", "day", "dayofweek", "hour")
+DATE_PARTS = ("year", "month", "day", "day_of_week", "hour")
 
 Steps = list[tuple[str, Any]]
 
@@ -87,7 +87,7 @@ def _reader(kind: Kind, notation: Notation | None) -> Pipeline:
         return Pipeline([*_parse_dates(notation), ("parts", _date_parts())])
     if kind is Kind.DURATION:
         seconds = [
-            ("frame", stateless(pd.DataFrame, dtype="object")),
+            *_frame("object"),
             ("parse", _call("apply", pd.to_timedelta)),
             ("seconds", _call("apply", methodcaller("div", pd.Timedelta(seconds=1)))),
         ]
@@ -100,7 +100,11 @@ def _call(method: str, *arguments: Any, **keywords: Any) -> FunctionTransformer:
 
 
 def _strings() -> Steps:
-    return [("strings", stateless(pd.DataFrame, dtype="string")), ("fill", _call("fillna", ""))]
+    return [*_frame("string"), ("fill", _call("fillna", ""))]
+
+
+def _frame(dtype: str) -> Steps:
+    return [("frame", stateless(pd.DataFrame)), ("cast", _call("astype", dtype))]
 
 
 def _floats() -> Steps:
@@ -125,7 +129,7 @@ def _parse_numbers(notation: Notation | None) -> Steps:
     if notation is None:
         return [("frame", stateless(pd.DataFrame)), ("fill", _call("replace", {pd.NA: np.nan}))]
     # Not as strings: 3.5 among decimal commas is a number already, and must keep its point.
-    steps = [("frame", stateless(pd.DataFrame, dtype="object")), *_tidy(notation)]
+    steps = [*_frame("object"), *_tidy(notation)]
     if notation.decimal_comma:
         steps.append(("point", _call("replace", regex=",", value=".")))
     return [*steps, ("parse", _call("apply", pd.to_numeric, errors=_errors(notation)))]

@@ -1,7 +1,6 @@
 """Write a dict of steps, in scikit-learn's own style, as a Grammar."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Mapping
 from functools import partial
@@ -12,8 +11,8 @@ import numpy as np
 from sklearn_pge.grammar import Grammar
 from sklearn_pge.grammar.errors import nearest
 from sklearn_pge.grammar.names import is_estimator
+from sklearn_pge.spaces.draft import Names
 
-_RESERVED = {"none", "None", "True", "False", "i", "f", "log", "ilog"}
 _QUANTILES = (np.arange(1000) + 0.5) / 1000
 
 Alternative = tuple[Any, dict[str, Any]]
@@ -22,7 +21,7 @@ Alternative = tuple[Any, dict[str, Any]]
 def grammar_of_steps(space: Mapping[str, Any]) -> Grammar:
     """Return a Grammar with one rule for each step, in the order of the dict."""
     steps = _read_steps(space)
-    names = _Names()
+    names = Names()
     rules = [names.new(step) for step in steps]
     classes = Counter(type(e).__name__ for options in steps.values() for e, _ in options)
     seen: Counter[str] = Counter()
@@ -41,32 +40,6 @@ def grammar_of_steps(space: Mapping[str, Any]) -> Grammar:
         lines.append(f"{rule} := {' | '.join(dict.fromkeys(options))}")
     start = f"{names.new('Steps')} := {' '.join(rules)}"
     return Grammar("\n".join([start, *lines]), namespace=names.namespace)
-
-
-def fresh_name(wanted: str, taken: set[str]) -> str:
-    """Return a name like `wanted` that the notation allows and that is not taken."""
-    name = re.sub(r"\W|^(?=\d)|^$", "_", wanted)
-    while name in taken or name in _RESERVED:
-        name += "_"
-    return name
-
-
-class _Names:
-    """Names of rules and of objects, which must all differ."""
-
-    def __init__(self) -> None:
-        self.taken: set[str] = set()
-        self.namespace: dict[str, Any] = {}
-
-    def new(self, wanted: str) -> str:
-        name = fresh_name(wanted, self.taken)
-        self.taken.add(name)
-        return name
-
-    def put(self, wanted: str, value: Any) -> str:
-        name = self.new(wanted)
-        self.namespace[name] = value
-        return name
 
 
 def _read_steps(space: Mapping[str, Any]) -> dict[str, list[Alternative]]:
@@ -124,7 +97,7 @@ def _alternatives(step: str, given: Any) -> list[Alternative]:
     return alternatives
 
 
-def _values(values: Any, label: str, names: _Names) -> str:
+def _values(values: Any, label: str, names: Names) -> str:
     if hasattr(values, "rvs") or hasattr(values, "icdf"):
         return _distribution(values, label, names)
     if not isinstance(values, list | tuple | range | np.ndarray) or len(values) == 0:
@@ -135,7 +108,7 @@ def _values(values: Any, label: str, names: _Names) -> str:
     return " | ".join(dict.fromkeys(_value(value, label, names) for value in values))
 
 
-def _value(value: Any, label: str, names: _Names) -> str:
+def _value(value: Any, label: str, names: Names) -> str:
     if isinstance(value, np.generic):
         value = value.item()
     if _is_literal(value):
@@ -152,7 +125,7 @@ def _is_literal(value: Any) -> bool:
     return value is None or type(value) in (bool, str)
 
 
-def _distribution(distribution: Any, label: str, names: _Names) -> str:
+def _distribution(distribution: Any, label: str, names: Names) -> str:
     """Write a range where one is the same distribution, and otherwise go by its quantiles."""
     family = getattr(getattr(distribution, "dist", None), "name", None)
     if family in ("uniform", "randint", "loguniform", "reciprocal"):

@@ -35,9 +35,13 @@ class Table:
     #: Whether scikit-learn takes X as it is, missing values aside.
     numeric: bool = True
     missing: bool = False
+    #: The share of missing values in the column of numbers that has the most.
+    emptiest: float = 0.0
     negative: bool = False
     #: Stored values of a sparse matrix.
     n_stored: int = 0
+    #: Whether a sparse matrix has 64-bit indices, which trees and SVMs refuse.
+    long_indices: bool = False
     #: Whether some names of columns are strings and others are not.
     mixed_names: bool = False
     #: Whether imbalanced-learn's samplers take the container.
@@ -66,7 +70,11 @@ class Table:
 
 def as_input(X: Any) -> Any:
     """Return X in a form whose rows can be picked. Frames, arrays and lists stay as they are."""
-    if isinstance(nw.from_native(X, pass_through=True), nw.LazyFrame):
+    if isinstance(X, pd.DataFrame):
+        names = X.columns.map(str)
+        if names.has_duplicates:
+            raise ValueError(f"X has several columns named {names[names.duplicated()][0]!r}.")
+    elif isinstance(nw.from_native(X, pass_through=True), nw.LazyFrame):
         raise TypeError("X is a lazy frame. Collect it first.")
     if X is None or isinstance(X, str | bytes | dict | set):
         raise ValueError(
@@ -107,6 +115,7 @@ def _describe_sparse(X: Any) -> Table:
         missing=bool(np.isnan(X.data).any()),
         negative=bool((X.data < 0).any()),
         n_stored=X.nnz,
+        long_indices=X.indices.dtype == np.int64,
     )
 
 
@@ -127,8 +136,10 @@ def _describe_rows(X: Any, lone_strings_are_text: bool) -> Table:
     if rows.dtype.kind in "biuf":
         low, high = np.fmin.reduce(rows, axis=None), np.fmax.reduce(rows, axis=None)
         if np.isfinite(low) and np.isfinite(high):
-            missing = bool(np.isnan(rows.min()))
-            return Table(Layout.ARRAY, rows.shape, missing=missing, negative=bool(low < 0))
+            gaps = float(np.isnan(rows).mean(axis=0).max()) if np.isnan(rows.min()) else 0.0
+            return Table(
+                Layout.ARRAY, rows.shape, missing=gaps > 0, emptiest=gaps, negative=bool(low < 0)
+            )
     frame = pd.DataFrame(rows).infer_objects().add_prefix("x")
     table = _describe_frame(frame, Layout.ROWS, lone_strings_are_text)
     return replace(table, layout=Layout.ARRAY, columns=()) if table.numeric else table
@@ -137,12 +148,9 @@ def _describe_rows(X: Any, lone_strings_are_text: bool) -> Table:
 def _describe_frame(frame: pd.DataFrame, layout: Layout, lone_strings_are_text: bool) -> Table:
     if 0 in frame.shape:
         raise ValueError(f"X has no rows or no columns: its shape is {frame.shape}.")
-    names = pd.Index([str(name) for name in frame.columns])
-    if names.has_duplicates:
-        raise ValueError(f"X has several columns named {names[names.duplicated()][0]!r}.")
     columns = [type_column(str(name), values) for name, values in frame.items()]
     if len(columns) == 1 and lone_strings_are_text and columns[0].kind is Kind.CATEGORY:
-        columns = [text_column(names[0], frame.iloc[:, 0])]
+        columns = [text_column(columns[0].name, frame.iloc[:, 0])]
     if all(column.kind in (Kind.EMPTY, Kind.IDENTIFIER) for column in columns):
         columns = [_last_resort(column, frame.iloc[:, at]) for at, column in enumerate(columns)]
     mixed_names = len({type(name) is str for name in frame.columns}) == 2
@@ -152,6 +160,7 @@ def _describe_frame(frame: pd.DataFrame, layout: Layout, lone_strings_are_text: 
         tuple(columns),
         numeric=not mixed_names and all(column.numeric for column in columns),
         missing=any(column.missing for column in columns),
+        emptiest=max(column.gaps for column in columns),
         negative=any(column.negative for column in columns),
         mixed_names=mixed_names,
     )

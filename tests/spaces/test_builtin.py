@@ -1,0 +1,165 @@
+"""The built-in grammars propose only pipelines that work."""
+
+import os
+import pickle
+import subprocess
+import sys
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from raw_tables import messy_frame, texts
+from scipy import sparse
+from sklearn.datasets import make_classification
+from sklearn.utils.validation import has_fit_parameter
+
+from sklearn_pge.grammar import Choice, Grammar
+from sklearn_pge.spaces import builtin_grammar
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def covering(grammar):
+    """Derivations that between them take every alternative, and both ends of the ranges."""
+    taken, rng = set(), np.random.default_rng(0)
+
+    def choose(site):
+        if not isinstance(site.node, Choice):
+            return site.node.from_unit(rng.integers(2))
+        fresh = [option for option in site.options if (site.node, option) not in taken]
+        return rng.choice(fresh or site.options)
+
+    for _ in range(400):
+        derivation = grammar.derive(choose)
+        choices = {(s.node, v) for s, v in derivation.decisions if isinstance(s.node, Choice)}
+        if choices - taken:
+            taken |= choices
+            yield derivation
+
+
+def numbers(rows, columns):
+    X = np.random.default_rng(0).normal(size=(rows, columns))
+    return X, (X[:, 0] > 0.5).astype(int)
+
+
+def with_rare_class():
+    X, y = numbers(60, 4)
+    y[0] = 2
+    return X, y
+
+
+def gappy():
+    X, y = numbers(60, 4)
+    X[::5, 1], X[::2, 2], X[:, 3] = np.nan, np.nan, 1
+    return X, y
+
+
+def signed_sparse():
+    X, y = numbers(80, 120)
+    X[3, 3] = np.nan
+    X = sparse.csr_array(np.where(np.abs(X) < 1, 0, X))
+    X.indices, X.indptr = X.indices.astype(np.int64), X.indptr.astype(np.int64)
+    return X, y
+
+
+DATA = {
+    "messy": lambda: messy_frame(100),
+    "tiny": lambda: (np.arange(8.0).reshape(-1, 1), np.array([0, 0, 1, 1] * 2)),
+    "wide": lambda: numbers(40, 450),
+    "rare class": with_rare_class,
+    "gaps": gappy,
+    "signed sparse": signed_sparse,
+    "texts": lambda: texts(80),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "task"),
+    [(name, "classification") for name in DATA] + [("gaps", "regression"), ("texts", "regression")],
+)
+def test_every_alternative_works_on_half_of_the_rows(name, task):
+    X, y = DATA[name]()
+    if task == "regression":
+        y = 1.0 + np.unique(y, return_inverse=True)[1] + np.arange(len(y)) / len(y)
+    grammar = builtin_grammar(X, y, task)
+    for derivation in covering(grammar):
+        pipeline = grammar.build(derivation).fit(X[::2], y[::2])
+        predict = pipeline.predict if task == "regression" else pipeline.predict_proba
+        assert np.isfinite(predict(X[1::2])).all(), derivation
+
+
+def steps_of(grammar):
+    for derivation in covering(grammar):
+        values = grammar.build(derivation).get_params().values()
+        yield from (value for value in values if hasattr(value, "fit"))
+
+
+def test_all_families_of_model_are_searched():
+    X, y = make_classification(2000, weights=[0.8], random_state=0)
+    names = {type(step).__name__ for step in steps_of(builtin_grammar(X, y, "classification"))}
+    assert names >= {
+        *("LogisticRegression", "SVC", "GaussianNB", "KNeighborsClassifier", "MLPClassifier"),
+        *("DecisionTreeClassifier", "RandomForestClassifier", "HistGradientBoostingClassifier"),
+        *("SMOTE", "PCA", "SelectKBest", "PolynomialFeatures", "QuantileTransformer"),
+    }
+
+
+@pytest.mark.parametrize("data", [messy_frame, texts])
+def test_weighted_grammars_hold_no_step_that_learns_from_y_without_weights(data):
+    grammar = builtin_grammar(*data(200), "classification", weighted=True)
+    steps = list(steps_of(grammar))
+    learners = [step for step in steps if step.__sklearn_tags__().target_tags.required]
+    assert len(learners) > 5
+    assert all(has_fit_parameter(step, "sample_weight") for step in learners)
+    assert not any(hasattr(step, "fit_resample") for step in steps)
+
+
+def test_a_long_table_gets_no_quadratic_model_and_a_cheap_first_start():
+    grammar = builtin_grammar(*numbers(150_000, 3), "classification")
+    assert not {"SVM", "Neighbours"} & set(grammar.rules)
+    (forest,) = grammar.build(grammar.starts[0])
+    assert forest.n_estimators * forest.max_samples <= 100_000
+
+
+def test_a_wide_table_gets_a_short_text_and_no_products():
+    X, y = numbers(30, 5000)
+    frame = pd.DataFrame(X).add_prefix("gene ").assign(site=["a", "b"] * 15)
+    text = str(builtin_grammar(frame, y, "classification"))
+    assert len(text) < 6000
+    assert "Polynomial" not in text
+
+
+def test_starts_begin_with_a_linear_model_and_boosting():
+    grammar = builtin_grammar(*numbers(600, 4), "classification")
+    assert [type(grammar.build(start)[-1]).__name__ for start in grammar.starts] == [
+        *("LogisticRegression", "HistGradientBoostingClassifier", "MLPClassifier"),
+        *("CalibratedClassifierCV", "ExtraTreesClassifier", "RandomForestClassifier"),
+    ]
+
+
+def test_the_text_parses_back_and_can_be_edited():
+    grammar = builtin_grammar(*messy_frame(100), "classification")
+    assert Grammar(str(grammar), namespace=grammar.namespace).rules == grammar.rules
+    edited = grammar.replace(Family="Trees", TreeModel="Tree")
+    assert {type(model).__name__ for model in edited.models} == {"DecisionTreeClassifier"}
+
+
+def test_the_grammar_does_not_depend_on_the_hash_seed():
+    code = (
+        "import joblib, pickle, raw_tables; from sklearn_pge.spaces import builtin_grammar;"
+        "grammar = builtin_grammar(*raw_tables.messy_frame(100), 'classification');"
+        "print(joblib.hash(pickle.loads(pickle.dumps(grammar))))"
+    )
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "PYTHONHASHSEED": "1"}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+    grammar = builtin_grammar(*messy_frame(100), "classification")
+    assert printed.strip() == joblib.hash(pickle.loads(pickle.dumps(grammar)))
+
+
+def test_several_outputs_and_unknown_tasks_are_refused():
+    X, y = numbers(20, 2)
+    with pytest.raises(ValueError, match="predict one column"):
+        builtin_grammar(X, np.c_[y, y], "classification")
+    with pytest.raises(ValueError, match="task must be"):
+        builtin_grammar(X, y, "clustering")
