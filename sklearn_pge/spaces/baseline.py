@@ -8,7 +8,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
-from sklearn_pge.spaces.features import MEAN_IMPUTER, ZERO_IMPUTER, Features, sequence
+from sklearn_pge.spaces.features import MEAN_IMPUTER, Features, sequence
 from sklearn_pge.spaces.steps import Size, embedding_size
 from sklearn_pge.spaces.table import Layout, Table
 
@@ -44,7 +44,8 @@ def baseline_steps(features: Features, accepts: Accepts) -> str:
     """Return the fewest steps after which X is input that `accepts` describes."""
     table = features.table
     if table.layout is Layout.SPARSE:
-        return sequence(ZERO_IMPUTER if table.missing else "", densify(features, accepts)) or "none"
+        opening = features.sparse_matrix(impute=table.missing)
+        return sequence(opening, densify(features, accepts)) or "none"
     if table.only_text:
         counter = features.counter(word_limit(features, accepts))
         return sequence(features.lone_text(), counter, densify(features, accepts))

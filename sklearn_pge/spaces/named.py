@@ -11,7 +11,7 @@ import numpy as np
 from sklearn_pge.spaces import readers, steps
 from sklearn_pge.spaces.baseline import Accepts, baseline_steps, densify, word_limit
 from sklearn_pge.spaces.draft import call
-from sklearn_pge.spaces.features import MEAN_IMPUTER, ZERO_IMPUTER, Features, sequence
+from sklearn_pge.spaces.features import MEAN_IMPUTER, Features, sequence
 from sklearn_pge.spaces.steps import Size
 from sklearn_pge.spaces.table import Layout
 
@@ -69,7 +69,7 @@ def _add_auto_sparse(features: Features, accepts: Accepts) -> Starts:
         opening = sequence(features.lone_text(), counter)
         size = Size(table.n_rows, features.texts[0].distinct)
     else:
-        opening = ZERO_IMPUTER
+        opening = features.sparse_matrix(impute=True)
         size = Size(table.n_rows, table.n_columns)
     steps.add_weigh(draft, counts=table.only_text or not table.negative, words=table.only_text)
     dense = densify(features, accepts)
