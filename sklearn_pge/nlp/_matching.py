@@ -38,6 +38,11 @@ def _place(phrase: KeyPhrase) -> tuple[Span, ...]:
     return phrase.spans if len(phrase.spans) == 1 else tuple(sorted(phrase.spans))
 
 
+def _solid(phrase: KeyPhrase) -> list[Span]:
+    """Return the spans that can overlap: the challenge's scorer leaves out empty ones."""
+    return [(start, end) for start, end in phrase.spans if start < end]
+
+
 def _pair_phrases(gold: Document, predicted: Document) -> dict[int, int]:
     """Map gold rows to predicted rows. A gold phrase has one candidate, and no second try."""
     nobody = len(predicted.phrases)
@@ -48,14 +53,15 @@ def _pair_phrases(gold: Document, predicted: Document) -> dict[int, int]:
     for row in reversed(range(nobody)):
         phrase = predicted.phrases[row]
         exact[_place(phrase)] = row
-        for start, end in phrase.spans:
+        for start, end in _solid(phrase):
             first_at[start : end + 1] = [row] * (end + 1 - start)
 
     partner, taken = {}, {nobody}
     for row, phrase in enumerate(gold.phrases):
         candidate = exact.get(_place(phrase))
         if candidate is None:
-            candidate = min(min(first_at[start : end + 1]) for start, end in phrase.spans)
+            touched = [min(first_at[start : end + 1]) for start, end in _solid(phrase)]
+            candidate = min(touched, default=nobody)
         if candidate not in taken:
             taken.add(candidate)
             partner[row] = candidate

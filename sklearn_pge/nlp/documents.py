@@ -200,6 +200,11 @@ class Document:
     def __deepcopy__(self, memo: Any) -> Self:
         return self
 
+    def _repr_html_(self) -> str:
+        from sklearn_pge.nlp._notebook import to_html  # That module imports this one.
+
+        return to_html(self)
+
 
 def as_documents(documents: Document | Iterable[Document], role: str) -> list[Document]:
     """Return one document or several as a list; `role` names the argument in the error."""

@@ -105,7 +105,8 @@ def _read_file(file: Path, annotations: StrPath | None, notes: list[str]) -> lis
     places = _place_phrases(text, sentences, spans, labels, notes)
     _place_relations(outputs["C"], places, notes)
 
-    documents, end = [], 0
+    documents: list[Document] = []
+    end = 0
     for sentence in sentences:
         blank_lines = len(split_lines(text[end : sentence.start])) - (2 if documents else 1)
         end = sentence.start + len(sentence.text)
