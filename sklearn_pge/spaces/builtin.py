@@ -130,7 +130,8 @@ def _table_starts(draft: Draft, models: Models, rows: int) -> list[Start]:
     starts = [*scaled("Linear"), trees("Boosting")]
     if rows > LARGE:
         boosting = f"HistGradientBoosting{models.suffix}"
-        quick_forest = {f"RandomForest{models.suffix}__n_estimators": 10}
+        forest = f"RandomForest{models.suffix}"
+        quick_forest = {f"{forest}__n_estimators": 5, f"{forest}__min_samples_leaf": 15}
         quick_boosting = {f"{boosting}__max_iter": 25, f"{boosting}__learning_rate": 0.3}
         starts = [trees("Forest", **quick_forest), trees("Boosting", **quick_boosting), *starts]
     if "Sparse" in draft.rules:

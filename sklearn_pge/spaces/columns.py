@@ -78,9 +78,12 @@ def type_column(name: str, values: pd.Series) -> Column:
     if content in _DURATION_OBJECTS or values.dtype.kind == "m":
         return _parsed(name, Kind.DURATION, values)
     sample = sample.astype("string")
-    written = _type_written_numbers(name, values, sample) or _type_written_dates(
-        name, values, sample
-    )
+    written: Column | str = ""
+    if re.search("[0-9]", "".join(levels := sample.unique()[:200].tolist())):
+        head = filled(pd.Series(levels, dtype="string"))
+        written = _type_written_numbers(name, values, head) or _type_written_dates(
+            name, values, head
+        )
     if isinstance(written, Column):
         return written
     return replace(_type_strings(name, values, sample), warning=written)
@@ -138,13 +141,15 @@ def _distinct_texts(values: pd.Series) -> pd.Series:
     return filled(values.astype("string").drop_duplicates())
 
 
-def _type_written_numbers(name: str, values: pd.Series, sample: pd.Series) -> Column | str:
+def _type_written_numbers(name: str, values: pd.Series, head: pd.Series) -> Column | str:
     """Return the column if it holds numbers as text, else a warning, which may be empty."""
-    head = filled(sample.head(200))
-    if head.empty or number_notation(head)[1].mean() < 0.3:
+    if number_notation(head)[1].mean() < 0.3:
         return ""
     texts = _distinct_texts(values)
     notation, readable = number_notation(texts)
+    if len(texts) <= 10:
+        # So few values may be codes, of which prediction can bring one that is not a number.
+        notation = replace(notation, lenient=True)
     column = _parsed(name, Kind.NUMBER, values, notation)
     strays = texts[~readable]
     if strays.empty:
@@ -161,10 +166,9 @@ def _type_written_numbers(name: str, values: pd.Series, sample: pd.Series) -> Co
     return ""
 
 
-def _type_written_dates(name: str, values: pd.Series, sample: pd.Series) -> Column | str:
+def _type_written_dates(name: str, values: pd.Series, head: pd.Series) -> Column | str:
     """Return the column if it holds dates as text, else a warning, which may be empty."""
-    head = filled(sample.head(200))
-    formats = [] if head.empty else date_formats(head)
+    formats = date_formats(head)
     if not formats:
         return ""
     texts = _distinct_texts(values)
@@ -193,13 +197,13 @@ def _type_written_dates(name: str, values: pd.Series, sample: pd.Series) -> Colu
 
 
 def _type_strings(name: str, values: pd.Series, sample: pd.Series) -> Column:
-    texts = sample.str.strip()
-    distinct = texts.nunique()
+    texts = [text.strip() for text in sample.tolist()]
+    distinct = len(set(texts))
     if distinct <= 1 and values.astype("string").nunique(dropna=False) <= 1:
         return Column(name, Kind.EMPTY)
     varied = distinct > 0.5 * len(texts)
     if len(texts) >= 10:
-        head = texts.head(300).tolist()
+        head = texts[:300]
         words = np.mean([len(text[:200].split()) for text in head])
         if words >= 6 or (words >= 3 and distinct > 100) or (words >= 1.75 and varied):
             return text_column(name, values)

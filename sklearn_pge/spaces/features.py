@@ -11,7 +11,7 @@ from sklearn_pge.spaces.table import Layout, Table
 from sklearn_pge.spaces.target import Target
 
 MEAN_IMPUTER = "SimpleImputer(keep_empty_features=True)"
-_ZERO_IMPUTER = 'SimpleImputer(strategy="constant", fill_value=0, keep_empty_features=True)'
+_ZERO_IMPUTER = 'SimpleImputer(strategy="constant", keep_empty_features=True)'
 
 _NUMBERS = (Kind.NUMBER, Kind.DATE, Kind.DURATION)
 # Encoded categories and counted words may each take this many cells of a dense matrix.
@@ -59,8 +59,8 @@ class Features:
     def sparse_matrix(self, *, impute: bool) -> str:
         """Return the steps, if any, that make a sparse X acceptable wherever sparse data is."""
         # SciPy's matrices, unlike its arrays, take the narrowest indices that suffice.
-        narrow = self.draft.put("narrow_indices", readers.stateless(coo_matrix))
-        return sequence(narrow if self.table.long_indices else "", _ZERO_IMPUTER if impute else "")
+        cast = self.draft.put("cast", readers.stateless(coo_matrix, dtype="float64"))
+        return sequence(cast if self.table.needs_cast else "", _ZERO_IMPUTER if impute else "")
 
     def lone_text(self) -> str:
         """Return the steps from X to strings, where one text is all that X holds."""

@@ -73,7 +73,7 @@ class Models:
         low = min(0.2, 0.5 * root / width)
         usual = min(high, max(root / width, 0.2 if self.target.classification else 0.5))
         leaf = f"min_samples_leaf=ilog(1, {clip(rows / 30, 2, 30)}, mean=2)"
-        trees = "ilog(10, 100, mean=50)" if rows > LARGE else 50 if rows < 500 else 100
+        trees = "ilog(5, 100, mean=50)" if rows > LARGE else 50 if rows < 500 else 100
         arguments = [
             f"n_estimators={trees}",
             self.target.classification and 'criterion="entropy"',

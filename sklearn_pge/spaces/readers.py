@@ -64,7 +64,14 @@ def read_text() -> Pipeline:
 
 def read_categories() -> Pipeline:
     """Return the steps that make strings of columns, so that " 1", 1 and 1.0 are one category."""
-    return Pipeline([*_strings(), ("trim", _call("replace", regex=r"^\s+|\s+$|\.0$", value=""))])
+    return Pipeline(
+        [
+            *_strings(),
+            ("levels", _call("astype", "category")),  # So that each level is trimmed only once.
+            ("trim", _call("map", str.strip)),
+            ("whole", _call("map", methodcaller("removesuffix", ".0"))),
+        ]
+    )
 
 
 def read_numbers(columns: list[Column]) -> Any:

@@ -40,8 +40,8 @@ class Table:
     negative: bool = False
     #: Stored values of a sparse matrix.
     n_stored: int = 0
-    #: Whether a sparse matrix has 64-bit indices, which trees and SVMs refuse.
-    long_indices: bool = False
+    #: Whether a sparse matrix has booleans or 64-bit indices, which some steps refuse.
+    needs_cast: bool = False
     #: Whether some names of columns are strings and others are not.
     mixed_names: bool = False
     #: Whether imbalanced-learn's samplers take the container.
@@ -89,15 +89,20 @@ def describe(X: Any, *, lone_strings_are_text: bool = False) -> Table:
     if sparse.issparse(X):
         return _describe_sparse(X)
     if isinstance(X, pd.DataFrame):
+        if isinstance(X.columns, pd.MultiIndex):
+            return _describe_by_position(X, lone_strings_are_text)
         return _describe_frame(X, _layout_of_names(X), lone_strings_are_text)
     native = nw.from_native(X, pass_through=True, eager_only=True)
     if isinstance(native, nw.DataFrame):
         # By way of NumPy, since polars needs pyarrow to convert to pandas.
-        frame = pd.DataFrame({part.name: part.to_numpy() for part in native.iter_columns()})
+        frame = pd.DataFrame(
+            {part.name: part.to_numpy() for part in native.iter_columns()}, copy=False
+        )
         declared = [
             name for name, dtype in native.schema.items() if dtype in (nw.Categorical, nw.Enum)
         ]
-        frame = frame.astype(dict.fromkeys(declared, "category"))
+        for name in declared:
+            frame[name] = frame[name].astype("category")
         table = _describe_frame(frame, Layout.FRAME, lone_strings_are_text)
         return replace(table, resamplable=False)
     return _describe_rows(X, lone_strings_are_text)
@@ -115,7 +120,7 @@ def _describe_sparse(X: Any) -> Table:
         missing=bool(np.isnan(X.data).any()),
         negative=bool((X.data < 0).any()),
         n_stored=X.nnz,
-        long_indices=X.indices.dtype == np.int64,
+        needs_cast=X.dtype == bool or X.indices.dtype == np.int64,
     )
 
 
@@ -140,7 +145,11 @@ def _describe_rows(X: Any, lone_strings_are_text: bool) -> Table:
             return Table(
                 Layout.ARRAY, rows.shape, missing=gaps > 0, emptiest=gaps, negative=bool(low < 0)
             )
-    frame = pd.DataFrame(rows).infer_objects().add_prefix("x")
+    return _describe_by_position(pd.DataFrame(rows).infer_objects(), lone_strings_are_text)
+
+
+def _describe_by_position(frame: pd.DataFrame, lone_strings_are_text: bool) -> Table:
+    frame = frame.set_axis([f"x{position}" for position in range(frame.shape[1])], axis=1)
     table = _describe_frame(frame, Layout.ROWS, lone_strings_are_text)
     return replace(table, layout=Layout.ARRAY, columns=()) if table.numeric else table
 
