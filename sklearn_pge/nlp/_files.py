@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 StrPath = str | os.PathLike[str]
@@ -32,6 +33,24 @@ def offset_bases(text: str) -> list[str]:
     """
     bare = text.removeprefix(BOM)
     return list(dict.fromkeys([bare.replace("\r\n", "\n"), text.replace("\r\n", "\n"), bare, text]))
+
+
+def cause_of_shift(text: str, misfit: Callable[[str], int]) -> str | None:
+    """Name the common mishap, if any, that explains most of the offsets' misfit to a text."""
+    observed = misfit(text)
+    if observed < 2:
+        return None
+    undone = {
+        "its accents were decomposed (NFD) afterwards": unicodedata.normalize("NFC", text),
+        "its accents were composed (NFC) afterwards": unicodedata.normalize("NFD", text),
+        "spaces were added at its line ends": "\n".join(map(str.rstrip, text.split("\n"))),
+        "blank lines were added to it": "\n".join(filter(str.strip, text.split("\n"))),
+        "they count bytes, not characters": "".join(c * len(c.encode()) for c in text),
+    }
+    causes = [cause for cause, original in undone.items() if 4 * misfit(original) <= observed]
+    if not causes:
+        return None
+    return f"The offsets do not fit the text. It seems that {', or '.join(causes)}."
 
 
 def find_files(folder: Path, pattern: str) -> list[Path]:

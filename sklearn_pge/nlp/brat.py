@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sklearn_pge.nlp._files import (
     StrPath,
+    cause_of_shift,
     check_word,
     find_files,
     offset_bases,
@@ -96,18 +97,25 @@ def _read_pair(folder: Path, name: str, notes: list[str]) -> Document:
 
 def _fitting_text(bases: list[str], standoff: Standoff) -> str:
     """Return the first text in which every quote stands at its offsets."""
-    misfits = {text: [line for line in standoff.lines if not line.fits(text)] for text in bases}
-    text = min(bases, key=lambda base: len(misfits[base]))
-    for line in misfits[text]:
-        phrase = standoff.phrases[line.key]
-        past = f" and ends at {len(text)}" if phrase.end > len(text) else ""
-        raise standoff.error(
-            line.number,
-            f"{line.key} quotes {line.quote[:80]!r}, but at {phrase.spans} the text has "
-            f"{phrase.text_in(text)[:80]!r}{past} ({len(misfits[text])} such line(s)). Offsets "
-            "count characters, not bytes; was the text edited after it was annotated?",
-        )
-    return text
+
+    def misfits(text: str) -> list[Line]:
+        return [line for line in standoff.lines if not line.fits(text)]
+
+    for text in bases:
+        if not misfits(text):
+            return text
+    text = min(bases, key=lambda base: len(misfits(base)))
+    line, *others = misfits(text)
+    phrase = standoff.phrases[line.key]
+    past = f" and ends at {len(text)}" if phrase.end > len(text) else ""
+    cause = cause_of_shift(text, lambda base: len(misfits(base))) or (
+        "Offsets count characters, not bytes; was the text edited after it was annotated?"
+    )
+    raise standoff.error(
+        line.number,
+        f"{line.key} quotes {line.quote[:80]!r}, but at {phrase.spans} the text has "
+        f"{phrase.text_in(text)[:80]!r}{past} ({1 + len(others)} such line(s)). {cause}",
+    )
 
 
 def _document(text: str, standoff: Standoff, name: str | None) -> Document:

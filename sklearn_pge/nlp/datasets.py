@@ -20,7 +20,7 @@ _URL = (
 )
 _TIMEOUT_SECONDS = 60
 
-# Each text, as <folder under input/ and gold/><name>.
+# The <name> of each input_<name>.txt, after its subfolder of input/ and gold/ if it has one.
 _TEXTS = {
     "training": [
         "asuntos-de-seguridad",

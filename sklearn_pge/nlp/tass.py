@@ -13,6 +13,7 @@ from pathlib import Path
 from sklearn_pge.nlp._files import (
     BOM,
     StrPath,
+    cause_of_shift,
     check_word,
     find_files,
     offset_bases,
@@ -96,7 +97,7 @@ def _read_file(file: Path, annotations: StrPath | None, notes: list[str]) -> lis
         notes.append(f"{file} has no output_A_{name}.txt, so its sentences have no phrases.")
     spans = _read_spans(outputs["A"])
     labels = _read_labels(outputs["B"], spans, notes)
-    text = min(offset_bases(read_text(file)), key=lambda base: _misfit(base, spans))
+    text = _fitting_text(file, spans)
     sentences = [
         _Sentence(line.start(), line[0])
         for line in re.finditer(f"(?!\\A{BOM})[^\r\n]+", text)
@@ -201,12 +202,20 @@ def _ragged_edges(text: str, start: int, end: int) -> tuple[int, int]:
     return cuts, words[:1].isspace() + words[-1:].isspace()
 
 
-def _misfit(text: str, spans: _Spans) -> int:
-    """Rate offsets against a text by word boundaries, since the format quotes nothing."""
-    return sum(
-        sum(_ragged_edges(text, start, end)) + 2 * (end > len(text))
-        for _, start, end in spans.values()
-    )
+def _fitting_text(file: Path, spans: _Spans) -> str:
+    """Judge offsets by word boundaries, since the format quotes nothing."""
+
+    def misfits(text: str) -> list[str]:
+        return [
+            f"{where}: the span ({start}, {end}) is {text[start:end][:80]!r} in {file.name}."
+            for where, start, end in spans.values()
+            if end > len(text) or any(_ragged_edges(text, start, end))
+        ]
+
+    text = min(offset_bases(read_text(file)), key=lambda base: len(misfits(base)))
+    if cause := cause_of_shift(text, lambda base: len(misfits(base))):
+        raise ValueError(f"{misfits(text)[0]} {cause}")
+    return text
 
 
 def _place_phrases(
