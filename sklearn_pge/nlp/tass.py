@@ -195,11 +195,12 @@ def _read_labels(file: Path | None, spans: _Spans, notes: list[str]) -> dict[int
     return labels
 
 
-def _ragged_edges(text: str, start: int, end: int) -> tuple[int, int]:
-    """Count a span's ends that cut a word, and those that hold white space."""
-    cuts = sum(0 < at < len(text) and text[at - 1 : at + 1].isalnum() for at in (start, end))
-    words = text[start:end]
-    return cuts, words[:1].isspace() + words[-1:].isspace()
+def _inside_word(text: str, at: int) -> bool:
+    return 0 < at < len(text) and text[at - 1 : at + 1].isalnum()
+
+
+def _is_padded(words: str) -> bool:
+    return words != words.strip()
 
 
 def _fitting_text(file: Path, spans: _Spans) -> str:
@@ -209,7 +210,10 @@ def _fitting_text(file: Path, spans: _Spans) -> str:
         return [
             f"{where}: the span ({start}, {end}) is {text[start:end][:80]!r} in {file.name}."
             for where, start, end in spans.values()
-            if end > len(text) or any(_ragged_edges(text, start, end))
+            if end > len(text)
+            or _is_padded(text[start:end])
+            or _inside_word(text, start)
+            or _inside_word(text, end)
         ]
 
     text = min(offset_bases(read_text(file)), key=lambda base: len(misfits(base)))
@@ -232,7 +236,7 @@ def _place_phrases(
                 f"sentence. Offsets count characters from the start of the text, which has "
                 f"{len(text)}; was it edited after it was annotated?"
             )
-        if all(_ragged_edges(text, start, end)):
+        if _is_padded(text[start:end]):
             shifted.append(f"{where}: the span ({start}, {end}) is {text[start:end]!r}")
         sentence = sentences[row]
         span = start - sentence.start, end - sentence.start

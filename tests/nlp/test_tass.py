@@ -142,6 +142,8 @@ def test_shifted_offsets_are_refused_with_the_cause(tmp_path, changes, cause):
 def test_a_shift_of_unknown_cause_is_reported(tmp_path):
     with pytest.warns(UserWarning, match=r"output_A_a\.txt, line 5: .*' sa', which looks shifted"):
         read(tmp_path, input=TEXT.replace("La sal", "Una sal"))
+    with pytest.warns(UserWarning, match="' sal', which looks shifted"):
+        read(tmp_path, output_A=FILES["output_A_a.txt"].replace("27", "26"))
 
 
 def test_other_encodings_are_refused(tmp_path):
