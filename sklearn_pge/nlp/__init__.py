@@ -1,0 +1,53 @@
+"""Key phrases, their classes and their relations, learned from an annotated corpus."""
+
+from sklearn_pge.nlp.analysis import TextAnalyzer, UnlearnableAnnotationWarning
+from sklearn_pge.nlp.bounded import BoundedClassifier
+from sklearn_pge.nlp.brat import read_brat, write_brat
+from sklearn_pge.nlp.classifier import KeyPhraseClassifier
+from sklearn_pge.nlp.datasets import fetch_ehealthkd
+from sklearn_pge.nlp.documents import Document, KeyPhrase, Relation
+from sklearn_pge.nlp.grammar import knowledge_grammar
+from sklearn_pge.nlp.joint import JointExtractor
+from sklearn_pge.nlp.metrics import (
+    ehealth_f1,
+    ehealth_report,
+    strict_f1,
+    strict_precision,
+    strict_recall,
+    strict_report,
+)
+from sklearn_pge.nlp.relations import RelationExtractor
+from sklearn_pge.nlp.reranking import Reranker
+from sklearn_pge.nlp.sequences import ConditionalRandomField, HiddenMarkovModel
+from sklearn_pge.nlp.tagger import KeyPhraseTagger
+from sklearn_pge.nlp.tass import read_tass, write_tass
+from sklearn_pge.nlp.thresholds import DecisionThresholds
+
+__all__ = [
+    "BoundedClassifier",
+    "ConditionalRandomField",
+    "DecisionThresholds",
+    "Document",
+    "HiddenMarkovModel",
+    "JointExtractor",
+    "KeyPhrase",
+    "KeyPhraseClassifier",
+    "KeyPhraseTagger",
+    "Relation",
+    "RelationExtractor",
+    "Reranker",
+    "TextAnalyzer",
+    "UnlearnableAnnotationWarning",
+    "ehealth_f1",
+    "ehealth_report",
+    "fetch_ehealthkd",
+    "knowledge_grammar",
+    "read_brat",
+    "read_tass",
+    "strict_f1",
+    "strict_precision",
+    "strict_recall",
+    "strict_report",
+    "write_brat",
+    "write_tass",
+]

@@ -1,0 +1,306 @@
+"""The representation: from strings to tokens with features."""
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from sklearn_pge.nlp import languages, lexicon, parsing, spelling
+from sklearn_pge.nlp.annotations import NO_RELATIONS, Annotations, align
+from sklearn_pge.nlp.documents import Document
+from sklearn_pge.nlp.gold import count_unlearnable
+from sklearn_pge.nlp.ids import Array, Strand, among, ids_of
+from sklearn_pge.nlp.inputs import as_documents, as_gold, check_count, check_option
+from sklearn_pge.nlp.segmentation import Sentence, segment
+from sklearn_pge.nlp.tokens import Tokens
+
+Terms = Mapping[str, Iterable[str]] | Iterable[str]
+
+_INDUCED_FUNCTION_WORDS = 50
+
+
+class UnlearnableAnnotationWarning(UserWarning):
+    """Some training annotations have a form that the models cannot predict."""
+
+
+class TextAnalyzer(BaseEstimator):
+    """Split texts into sentences and tokens, and give each token its features.
+
+    This is the first step of a knowledge pipeline. No option changes the text: offsets
+    always point into the string as it was given.
+
+    Parameters
+    ----------
+    language : str or None, default=None
+        An ISO 639 code. It picks the stemmer and the function words. Where there are none,
+        a stem is a word's first five letters and the function words are the commonest
+        words of the training text.
+    tokenizer : {"words", "fine"}, default="words"
+        "fine" also splits at hyphens and between letters and digits, as in "10ml".
+    remove_punctuation, remove_stop_words : bool, default=False
+        Hide those tokens from the models. A phrase can then hold one, but not at its edge.
+    strip_accents : bool, default=False
+        Treat "vías" and "vias" as one word.
+    stem : bool, default=True
+        Give the models stems beside the words.
+    collocations, pos_patterns : int or None, default=None
+        Mark multi-word units of up to this many tokens: runs that recur in the training text,
+        or noun phrases by their parts of speech, which need `spacy_model`.
+    one_hot : bool, default=True
+        Give the models the identity of content words, and not just their affixes and shape.
+    lexicon : bool, default=True
+        Give each token the way that its word and stem were annotated in other training texts.
+    terms : list of str, dict of name to list of str, or None, default=None
+        Your own term lists. Matches are marked with the list's name, whatever their case.
+    spacy_model : str, path or None, default=None
+        The name or folder of a spaCy model, which must also be there when a pickle is used.
+    pos, dependencies : bool, default=False
+        Add the model's parts of speech, or its dependency tree.
+    vectors : int or None, default=None
+        Add the model's word vectors, reduced to this many principal components.
+
+    Attributes
+    ----------
+    unlearnable_ : dict of str to int
+        The training annotations that cannot be predicted exactly, counted by cause.
+        `fit` gives the same counts in one `UnlearnableAnnotationWarning`.
+
+    Examples
+    --------
+    >>> from sklearn_pge.nlp import Document, KeyPhrase, TextAnalyzer
+    >>> gold = [Document("Asthma narrows airways.", [KeyPhrase((0, 6), "Disease")])]
+    >>> analyzer = TextAnalyzer("en").fit(["Asthma narrows airways."], gold)
+    >>> analyzer.transform(["It is common. It can be treated."]).tokens.sentence.tolist()
+    [0, 0, 0, 0, 1, 1, 1, 1, 1]
+    """
+
+    def __init__(
+        self,
+        language: str | None = None,
+        *,
+        tokenizer: str = "words",
+        remove_punctuation: bool = False,
+        remove_stop_words: bool = False,
+        strip_accents: bool = False,
+        stem: bool = True,
+        collocations: int | None = None,
+        pos_patterns: int | None = None,
+        one_hot: bool = True,
+        lexicon: bool = True,
+        terms: Terms | None = None,
+        spacy_model: str | os.PathLike[str] | None = None,
+        pos: bool = False,
+        dependencies: bool = False,
+        vectors: int | None = None,
+    ) -> None:
+        self.language = language
+        self.tokenizer = tokenizer
+        self.remove_punctuation = remove_punctuation
+        self.remove_stop_words = remove_stop_words
+        self.strip_accents = strip_accents
+        self.stem = stem
+        self.collocations = collocations
+        self.pos_patterns = pos_patterns
+        self.one_hot = one_hot
+        self.lexicon = lexicon
+        self.terms = terms
+        self.spacy_model = spacy_model
+        self.pos = pos
+        self.dependencies = dependencies
+        self.vectors = vectors
+
+    def __sklearn_tags__(self) -> Tags:
+        return text_tags(super().__sklearn_tags__())
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from the texts `X` and their gold Documents `y`."""
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any) -> Annotations:
+        """Fit, and analyse the training texts. None sees its own annotations in the lexicon."""
+        self._check_options()
+        inputs = as_documents(X)
+        gold = as_gold(y, inputs)
+        self.language_ = "" if self.language is None else languages.base_language(self.language)
+        self.function_words_ = languages.function_words(self.language_) or self._induce(gold)
+        tokens, forms = self._tokenize(gold)
+        lists = term_lists(self.terms)
+        self.term_lists_ = ids_of(name for name, terms in lists.items() for _ in terms)
+        self.terms_ = self._tokenize([Document(t) for ts in lists.values() for t in ts], False)[0]
+        if self.collocations:
+            self.collocations_ = lexicon.collocations(
+                tokens, *self._runs(tokens, self.collocations)
+            )
+        if self.vectors:
+            vectors = parsing.word_vectors(str(self.spacy_model), forms)
+            self.vector_mean_ = vectors.mean(axis=0)
+            centred = vectors - self.vector_mean_
+            self.vector_axes_ = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, : self.vectors]
+        outcomes = lexicon.token_outcomes(len(tokens), align(tokens, gold).phrases)
+        names = ("word", "stem") if self.lexicon else ()
+        self.lexicons_ = {name: lexicon.Lexicon(tokens[name], outcomes) for name in names}
+        self.unlearnable_ = count_unlearnable(tokens, gold)
+        if self.unlearnable_:
+            counts = "; ".join(f"{cause}: {count}" for cause, count in self.unlearnable_.items())
+            warnings.warn(
+                f"Some training annotations cannot be predicted exactly from text. {counts}.",
+                UnlearnableAnnotationWarning,
+                stacklevel=2,
+            )
+        return self._annotations(inputs, tokens, forms, (outcomes, tokens.groups()))
+
+    def transform(self, X: Any) -> Annotations:
+        """Analyse strings or Documents. A Document keeps its phrases and loses its relations."""
+        check_is_fitted(self)
+        inputs = as_documents(X)
+        return self._annotations(inputs, *self._tokenize(inputs), None)
+
+    def _check_options(self) -> None:
+        check_option("tokenizer", self.tokenizer, "words", "fine")
+        for name in ("collocations", "pos_patterns", "vectors"):
+            check_count(name, getattr(self, name))
+        wanted = {
+            "pos": self.pos or self.pos_patterns,
+            "dependencies": self.dependencies,
+            "vectors": self.vectors,
+        }
+        for ability in filter(wanted.get, wanted):
+            if not self.spacy_model or ability not in parsing.abilities(str(self.spacy_model)):
+                raise ValueError(
+                    f"These options need a spacy_model with {ability}, got {self.spacy_model!r}."
+                )
+
+    def _induce(self, gold: Sequence[Document]) -> dict[str, str]:
+        """Take as function words the commonest ones that are seldom part of a phrase."""
+        counts: Counter[str] = Counter()
+        for document in gold:
+            annotated = bytearray(len(document.text))
+            for start, end in (span for phrase in document.phrases for span in phrase.spans):
+                annotated[start:end] = b"\1" * (end - start)
+            for sentence in segment(document.text, self.tokenizer):
+                for start, end in sentence:
+                    if document.text[start].isalpha():
+                        word = spelling.lower(document.text[start:end])
+                        counts[word] += -1 if annotated[start] else 1
+        commonest = counts.most_common(_INDUCED_FUNCTION_WORDS)
+        return {word: word for word, count in commonest if count >= 5}
+
+    def _visible(self, words: list[str]) -> Sequence[int]:
+        """Return the positions that the options leave. A sentence never loses them all."""
+        everything = range(len(words))
+        if not (self.remove_punctuation or self.remove_stop_words):
+            return everything
+        return [
+            position
+            for position, word in enumerate(words)
+            if not (self.remove_punctuation and spelling.is_punctuation(word))
+            and not (self.remove_stop_words and spelling.lower(word) in self.function_words_)
+        ] or everything
+
+    def _tokenize(
+        self, documents: Sequence[Document], syntax: bool = True
+    ) -> tuple[Tokens, list[str]]:
+        syntax = syntax and bool(self.pos or self.dependencies or self.pos_patterns)
+        forms: dict[str, int] = {}
+        rows = []
+        parses = []
+        count = 0
+        for number, document in enumerate(documents):
+            for sentence in self._sentences(document):
+                words = [document.text[start:end] for start, end in sentence]
+                visible = self._visible(words)
+                if syntax:
+                    parses.append((parsing.parse(str(self.spacy_model), tuple(words)), visible))
+                rows += [
+                    (number, count, *sentence[at], forms.setdefault(words[at], len(forms)))
+                    for at in visible
+                ]
+                count += 1
+        values = ids_of(
+            value
+            for form in forms
+            for value in spelling.describe(
+                form,
+                self.language_,
+                self.function_words_,
+                strip_accents=self.strip_accents,
+                stem=self.stem,
+            )
+        ).reshape(-1, len(spelling.COLUMNS))
+        owner, sentences, start, end, form = np.array(rows, np.int32).reshape(-1, 5).T.copy()
+        by_form = dict(zip(spelling.COLUMNS, values.T.copy(), strict=True))
+        tokens = Tokens(owner, sentences, start, end, form, by_form, {})
+        if syntax:
+            tokens = parsing.with_syntax(tokens, parses, self.pos, self.dependencies)
+        return tokens, list(forms)
+
+    def _sentences(self, document: Document) -> list[Sentence]:
+        sentences = segment(document.text, self.tokenizer)
+        if document.phrases and not sentences:
+            raise ValueError(f"The blank text {document.text!r} cannot hold a key phrase.")
+        return sentences
+
+    def _runs(self, tokens: Tokens, longest: int) -> tuple[Array, Array]:
+        """Return the runs that could be a multi-word unit."""
+        first, last = lexicon.ngrams(tokens, 2, longest)
+        edge = ~among(tokens["class"], "comma", "symbol", *self.function_words_.values())
+        return first[edge[first] & edge[last]], last[edge[first] & edge[last]]
+
+    def _annotations(
+        self,
+        inputs: Sequence[Document],
+        tokens: Tokens,
+        forms: list[str],
+        own: tuple[Array, Array] | None,
+    ) -> Annotations:
+        columns = dict(tokens.token_columns)
+        for name, known in self.lexicons_.items():
+            columns[f"known-{name}"] = known.describe(tokens[name], own)
+        if self.collocations:
+            first, last = self._runs(tokens, self.collocations)
+            found = np.isin(Strand(tokens["stem"]).whole(first, last + 1), self.collocations_)
+            columns["collocation"] = lexicon.mark_units(tokens, first[found], last[found])
+        if self.pos_patterns:
+            first, last = self._runs(tokens, self.pos_patterns)
+            found = parsing.are_noun_phrases(tokens["pos"], first, last)
+            columns["noun-phrase"] = lexicon.mark_units(tokens, first[found], last[found])
+        if len(self.terms_):
+            first, last, term = lexicon.find_terms(tokens, self.terms_)
+            columns["term"] = lexicon.mark_units(tokens, first, last, self.term_lists_[term])
+        tokens = replace(tokens, token_columns=columns)
+        if not self.one_hot:
+            hidden = dict.fromkeys(("word", "stem"), tokens.form_columns["outline"])
+            tokens = replace(tokens, form_columns=tokens.form_columns | hidden)
+        if self.vectors:
+            vectors = parsing.word_vectors(str(self.spacy_model), forms) - self.vector_mean_
+            tokens = replace(tokens, vectors=(2 * vectors @ self.vector_axes_)[tokens.form])
+        return replace(align(tokens, inputs), relations=NO_RELATIONS)
+
+
+def term_lists(terms: Terms | None) -> dict[str, list[str]]:
+    """Return the user's terms as named lists, in an order that no set can change."""
+    named = terms if isinstance(terms, Mapping) else {"term": () if terms is None else terms}
+    lists = {}
+    for name, members in named.items():
+        listed = list(members)
+        if isinstance(members, str) or not all(isinstance(term, str) for term in listed):
+            raise TypeError(
+                f"terms must be a list of strings or a dict of such lists, got {members!r:.80}."
+            )
+        lists[name] = sorted(listed)
+    return lists
+
+
+def text_tags(tags: Tags) -> Tags:
+    """Declare an estimator that reads a flat list of texts and needs y."""
+    tags.input_tags.string = tags.input_tags.one_d_array = tags.target_tags.required = True
+    tags.input_tags.two_d_array = False
+    return tags

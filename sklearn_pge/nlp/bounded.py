@@ -1,0 +1,85 @@
+"""A limit on what a slow classifier is trained on."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.dummy import DummyClassifier
+from sklearn.utils import Tags, check_random_state, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from sklearn_pge.nlp.ids import Array
+from sklearn_pge.nlp.learning import class_probabilities, commonest_columns
+
+
+class BoundedClassifier(ClassifierMixin, BaseEstimator):
+    """Train a classifier on a sample of the rows and on the commonest features.
+
+    Text gives so many of both that kernel SVMs, trees and dense networks would take hours.
+
+    Parameters
+    ----------
+    estimator : classifier
+        One that takes sparse input.
+    max_rows : int, default=30_000
+    max_features : int or None, default=None
+    max_comparisons : float or None, default=None
+        A limit on the rows kept times the rows given, which is what a kernel method pays
+        to score them all.
+    random_state : int, RandomState or None, default=0
+
+    Examples
+    --------
+    >>> from sklearn.svm import SVC
+    >>> from sklearn_pge.nlp import BoundedClassifier
+    >>> BoundedClassifier(SVC(), max_rows=4).fit([[0], [1], [9], [8]] * 5, list("aabb") * 5)
+    BoundedClassifier(estimator=SVC(), max_rows=4)
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        max_rows: int = 30_000,
+        max_features: int | None = None,
+        max_comparisons: float | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.max_rows = max_rows
+        self.max_features = max_features
+        self.max_comparisons = max_comparisons
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = get_tags(self.estimator).input_tags.positive_only
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit the estimator on the sample."""
+        X, y = sparse.csr_array(X), np.asarray(y)
+        size = self.max_rows
+        if self.max_comparisons is not None:
+            size = min(size, int(np.ceil(self.max_comparisons / len(y))))
+        rows = np.sort(check_random_state(self.random_state).permutation(len(y))[:size])
+        self.columns_ = commonest_columns(X, self.max_features or X.shape[1])
+        self.classes_ = np.unique(y)
+        estimator = self.estimator if len(np.unique(y[rows])) > 1 else DummyClassifier()
+        self.estimator_ = clone(estimator).fit(X[rows][:, self.columns_], y[rows])
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return the estimator's probabilities, or else a softmax of its margins."""
+        check_is_fitted(self)
+        known = class_probabilities(self.estimator_, sparse.csr_array(X)[:, self.columns_])
+        probabilities = np.zeros((len(known), len(self.classes_)))
+        probabilities[:, np.searchsorted(self.classes_, self.estimator_.classes_)] = known
+        return probabilities
+
+    def predict(self, X: Any) -> Array:
+        """Return the likeliest class of each row."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]

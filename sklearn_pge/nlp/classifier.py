@@ -1,0 +1,49 @@
+"""Subtask B: give each key phrase its label."""
+
+from typing import Any
+
+from sklearn_pge.nlp.annotations import Annotations
+from sklearn_pge.nlp.base import LearningStep, Lesson, check_has_phrases
+from sklearn_pge.nlp.learning import Predictor, logistic_regression
+from sklearn_pge.nlp.phrase_features import span_examples
+
+
+class KeyPhraseClassifier(LearningStep):
+    """Label the phrases that a tagger found, or those of the Documents in `X`.
+
+    Parameters
+    ----------
+    estimator : classifier or None, default=None
+        Any scikit-learn classifier. None is logistic regression.
+    cv : int or None, default=None
+        Make `fit_transform` label each training text with a model that did not see it,
+        using this many folds.
+
+    Examples
+    --------
+    >>> from sklearn_pge.nlp import Document, KeyPhrase, KeyPhraseClassifier
+    >>> phrases = [KeyPhrase((0, 4), "Action"), KeyPhrase((9, 13), "Thing")]
+    >>> gold = [Document(text, phrases) for text in ["Spin the tube.", "Heat the vial."] * 2]
+    >>> classifier = KeyPhraseClassifier().fit(gold, gold)
+    >>> classifier.predict([Document("Cool the tube.", [KeyPhrase((9, 13))])])[0].phrases
+    (KeyPhrase(spans=((9, 13),), label='Thing'),)
+    """
+
+    def __init__(self, estimator: Any = None, *, cv: int | None = None) -> None:
+        self.estimator = estimator
+        self.cv = cv
+
+    def _default_estimator(self) -> Any:
+        return logistic_regression(0.5)
+
+    def _lessons(self, texts: Annotations, gold: Annotations) -> list[Lesson]:
+        check_has_phrases(texts, self)
+        phrases = gold.phrases
+        return [(span_examples(texts.tokens, phrases.first, phrases.last), phrases.label)]
+
+    def _annotate(self, texts: Annotations, *predictors: Predictor) -> Annotations:
+        phrases = texts.phrases
+        label, share = predictors[0](
+            span_examples(texts.tokens, phrases.first, phrases.last)
+        ).best()
+        return texts.with_labels(label, share)

@@ -1,0 +1,216 @@
+"""The grammar of knowledge pipelines."""
+
+import os
+from typing import Any
+
+from sklearn_pge.grammar import Grammar
+from sklearn_pge.nlp import parsing
+from sklearn_pge.nlp.analysis import Terms, TextAnalyzer, term_lists
+from sklearn_pge.nlp.bounded import BoundedClassifier
+from sklearn_pge.nlp.classifier import KeyPhraseClassifier
+from sklearn_pge.nlp.inputs import check_option
+from sklearn_pge.nlp.joint import JointExtractor
+from sklearn_pge.nlp.languages import base_language
+from sklearn_pge.nlp.relations import RelationExtractor
+from sklearn_pge.nlp.reranking import Reranker
+from sklearn_pge.nlp.sequences import ConditionalRandomField, HiddenMarkovModel
+from sklearn_pge.nlp.tagger import KeyPhraseTagger
+from sklearn_pge.nlp.thresholds import DecisionThresholds
+
+_STEPS = (
+    BoundedClassifier,
+    ConditionalRandomField,
+    DecisionThresholds,
+    HiddenMarkovModel,
+    JointExtractor,
+    KeyPhraseClassifier,
+    KeyPhraseTagger,
+    RelationExtractor,
+    Reranker,
+    TextAnalyzer,
+)
+
+_PIPELINE = """
+Pipeline := Representation Layout Thresholds
+Representation := TextAnalyzer(
+    language={language!r},
+    tokenizer="words" @ 10 | "fine",
+    remove_punctuation=False @ 40 | True,
+    remove_stop_words=False @ 40 | True,
+    strip_accents=False @ 10 | True,
+    stem=True @ 20 | False,
+    collocations=None @ 12 | 2 | 3,
+    one_hot=True @ 40 | False,
+    lexicon=True @ 20 | False{options})
+"""
+
+# The options that need each ability of a spaCy model.
+_SPACY_OPTIONS = {
+    "pos": ["pos=True @ 10 | False", "pos_patterns=None @ 12 | 2 | 3"],
+    "dependencies": ["dependencies=True @ 10 | False"],
+    "vectors": ["vectors=32 @ 8 | 64 | None"],
+}
+
+# Past about 0.33, a relation threshold buys a little overall F1 with much of the relations' recall.
+_RELATION_THRESHOLD = "relation=f(0.15, 0.33, mean=0.3, sd=0.025)"
+
+_FROM_TEXT = f"""
+Layout := Stacked @ 12 | AB_C @ 4 | A_B_C @ 2 | A_BC | ABC
+A_B_C := A B C
+AB_C := AB C
+A_BC := A BC
+ABC := JointExtractor(JointModel, find_phrases=True, vote=Vote)
+A := KeyPhraseTagger(PhraseModel, unit="span", labels=False)
+   | KeyPhraseTagger(TokenModel, unit="token", labels=False)
+AB := Verified @ 2 | Spans @ 2 | Tokens
+Spans := KeyPhraseTagger(PhraseModel, unit="span")
+Tokens := KeyPhraseTagger(TokenModel, unit="token")
+Verified := KeyPhraseTagger(Crf, labels=False, cv=2)
+    KeyPhraseTagger(PhraseLinear, unit="candidate", weight=f(0.4, 1, mean=0.7, sd=0.1))
+TokenModel := Crf @ 6 | Hmm @ 2 | PhraseModel @ 3
+Crf := ConditionalRandomField(c1=0.0 @ 4 | 0.1, c2=1.5 @ 4 | 0.5 | 4.0)
+Hmm := HiddenMarkovModel(
+    alpha=log(0.01, 1), emission_weight=log(0.05, 1), algorithm="map" @ 3 | "viterbi")
+
+Stacked := KeyPhraseTagger(PhraseLinear, unit="span", labels=2, cv=5) SecondOpinion Labels StackedC
+SecondOpinion := none @ 2
+    | KeyPhraseTagger(Crf, labels=2, weight=0.4, cv=3) @ 3
+    | KeyPhraseTagger(Hmm, labels=2, weight=0.2, cv=3)
+Labels := StackedB @ 2 | KeyPhraseTagger(unit="candidate", weight=0.3 | 0.6, cv=3)
+
+Thresholds := DecisionThresholds(phrase=f(0.2, 0.6, mean=0.4, sd=0.04), {_RELATION_THRESHOLD})
+"""
+
+_FROM_SPANS = f"""
+Layout := Stacked @ 4 | B_C @ 3 | BC
+B_C := B C
+Stacked := StackedB StackedC
+Thresholds := DecisionThresholds({_RELATION_THRESHOLD})
+"""
+
+_FROM_PHRASES = """
+Layout := Stacked | C
+Thresholds := DecisionThresholds(relation=f(0.15, 0.55, mean=0.35, sd=0.05))
+"""
+
+_LABELS = """
+B := KeyPhraseClassifier(LabelModel)
+StackedB := KeyPhraseClassifier(cv=3)
+BC := JointExtractor(JointModel, vote=Vote)
+Vote := log(0.1, 3, mean=0.5, sd=0.3)
+"""
+
+_RELATIONS = """
+C := RelationExtractor(PairModel)
+StackedC := RelationExtractor(PairLinear, cv=3) Reranker(Judge)
+Judge := HistGradientBoostingClassifier(
+    max_iter=i(50, 200, mean=100, sd=25), learning_rate=log(0.03, 0.15, mean=0.06, sd=0.1),
+    max_depth=4 @ 3 | 3 | 5, max_features=f(0.1, 0.6, mean=0.3, sd=0.08),
+    min_samples_leaf=40, max_bins=63, early_stopping=False)
+"""
+
+# Each subtask has its own copy of these rules, so that a search learns their weights apart.
+# Penalties come in steps: candidates that agree on a model share its fit.
+_MODELS = """
+{0}Model := {0}Linear @ 24 | {0}Lasso | {0}Kernel | {0}Bayes | {0}Tree | {0}Network
+{0}Linear := {0}Logistic @ {logistic} | {0}Margin @ {margin}
+{0}Logistic := OneVsRestClassifier(LogisticRegression(
+    C={C} @ 4 | {C_low} | {C_high} | {C_top}, solver="liblinear", dual=True, tol=0.1))
+{0}Margin := LinearSVC(C={M} @ 4 | {M_low} | {M_high}, dual=True, tol=0.1)
+{0}Lasso := BoundedClassifier(OneVsRestClassifier(LogisticRegression(
+    C=log(0.1, 10), l1_ratio=1, solver="liblinear", tol=0.01)), max_rows=50000)
+{0}Kernel := BoundedClassifier(
+    SVC(C=log(0.3, 30), kernel="rbf" @ 2 | "poly", degree=2, coef0=1.0),
+    max_rows=5000, max_comparisons=5e7)
+{0}Bayes := MultinomialNB(alpha=log(0.01, 3))
+{0}Tree := BoundedClassifier(
+    DecisionTreeClassifier(
+        criterion="gini" | "entropy", max_depth=i(8, 40), min_samples_leaf=i(1, 10)),
+    max_rows=50000, max_features=3000)
+{0}Network := BoundedClassifier(
+    MLPClassifier(
+        hidden_layer_sizes=(i(16, 64),) @ 2 | (i(32, 64), i(16, 32)), activation="relu" | "tanh",
+        alpha=log(0.001, 0.3), learning_rate_init=0.005, tol=0.02, n_iter_no_change=1),
+    max_rows=40000, max_features=3000)
+"""
+
+_STARTS: dict[str | None, list[dict[str, Any]]] = {
+    None: [
+        {"Layout": "AB_C", "AB": "Verified"},
+        {"Layout": "Stacked", "SecondOpinion": "none"},
+        {"Layout": "Stacked"},
+        {"Layout": "A_B_C"},
+        {"Layout": "A_BC"},
+        {"Layout": "ABC"},
+    ],
+    "spans": [{"Layout": "B_C"}, {"Layout": "Stacked"}, {"Layout": "BC"}],
+    "phrases": [{"Layout": "C"}, {"Layout": "Stacked"}],
+}
+
+
+def _models(subtask: str, C: float, *, prefer_margin: bool = False) -> str:
+    """Return a subtask's models, around the penalty `C` of its logistic regression."""
+    factors = {"C": 1, "C_low": 0.5, "C_high": 2, "C_top": 10}
+    factors |= {"M": 0.1, "M_low": 0.05, "M_high": 0.2}
+    penalties = {name: f"{C * factor:g}" for name, factor in factors.items()}
+    logistic, margin = (1, 2) if prefer_margin else (3, 1)
+    return _MODELS.format(subtask, logistic=logistic, margin=margin, **penalties)
+
+
+def knowledge_grammar(
+    language: str,
+    *,
+    spacy_model: str | os.PathLike[str] | None = None,
+    given: str | None = None,
+    terms: Terms | None = None,
+) -> Grammar:
+    """Return the grammar of pipelines that find key phrases, their labels and their relations.
+
+    Parameters
+    ----------
+    language : str
+        An ISO 639 code. Any language works, with no download.
+    spacy_model : str, path or None, default=None
+        The name or folder of an installed spaCy model. It adds the options that the model
+        provides for: parts of speech and their patterns, dependencies and word vectors.
+    given : {"spans", "phrases"} or None, default=None
+        What `X` already holds. With None it is strings. Otherwise it is Documents, whose
+        phrases come without or with their labels.
+    terms : list of str, dict of name to list of str, or None, default=None
+        Your own term lists, which the search may use as features.
+
+    Returns
+    -------
+    Grammar
+        With starting weights, and with strong pipelines as its `starts`.
+
+    Examples
+    --------
+    >>> from sklearn_pge.nlp import knowledge_grammar
+    >>> grammar = knowledge_grammar("es")
+    >>> list(grammar.build({"Layout": "A_B_C"}).named_steps)[1:4]
+    ['keyphrasetagger', 'keyphraseclassifier', 'relationextractor']
+    """
+    base_language(language)
+    check_option("given", given, None, "spans", "phrases")
+    namespace: dict[str, Any] = {step.__name__: step for step in _STEPS}
+    options = []
+    if terms is not None:
+        namespace["term_lists"] = term_lists(terms)
+        options.append("terms=term_lists @ 10 | None")
+    if spacy_model is not None:
+        model = os.fspath(spacy_model)
+        options.append(f"spacy_model={model!r}")
+        for ability in sorted(parsing.abilities(model)):
+            options += _SPACY_OPTIONS[ability]
+    labels = [_LABELS, _models("Label", 0.5), _models("Joint", 0.2)]
+    rules = {
+        None: [_FROM_TEXT, _models("Phrase", 0.2), *labels],
+        "spans": [_FROM_SPANS, *labels],
+        "phrases": [_FROM_PHRASES],
+    }[given]
+    pipeline = _PIPELINE.format(
+        language=language, options="".join(f",\n    {option}" for option in options)
+    )
+    text = "".join([pipeline, *rules, _RELATIONS, _models("Pair", 0.15, prefer_margin=True)])
+    return Grammar(text, namespace=namespace, starts=_STARTS[given])

@@ -1,0 +1,73 @@
+"""Subtask C: find the relations between key phrases."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sklearn_pge.nlp.annotations import Annotations, Phrases, Relations
+from sklearn_pge.nlp.base import RELATION_FLOOR, LearningStep, Lesson, check_has_phrases
+from sklearn_pge.nlp.gold import pairs, relation_sets
+from sklearn_pge.nlp.ids import Array
+from sklearn_pge.nlp.learning import Prediction, Predictor, logistic_regression
+from sklearn_pge.nlp.pair_features import pair_examples
+
+
+class RelationExtractor(LearningStep):
+    """Relate the phrases that earlier steps found, or those of the Documents in `X`.
+
+    Each ordered pair of phrases in a sentence is classified by its set of relations, so a
+    pair can hold several.
+
+    Parameters
+    ----------
+    estimator : classifier or None, default=None
+        Any scikit-learn classifier. None is logistic regression.
+    cv : int or None, default=None
+        Make `fit_transform` annotate each training text with a model that did not see it,
+        using this many folds.
+
+    Examples
+    --------
+    >>> from sklearn_pge.nlp import Document, KeyPhrase, Relation, RelationExtractor
+    >>> phrases = [KeyPhrase((0, 4), "Action"), KeyPhrase((9, 13), "Thing")]
+    >>> texts = ["Spin the tube.", "Heat the vial."] * 2
+    >>> gold = [Document(text, phrases, [Relation("acts-on", 0, 1)]) for text in texts]
+    >>> extractor = RelationExtractor().fit(gold, gold)
+    >>> extractor.predict([Document("Cool the dish.", phrases)])[0].relations
+    (Relation(label='acts-on', source=0, target=1),)
+    """
+
+    def __init__(self, estimator: Any = None, *, cv: int | None = None) -> None:
+        self.estimator = estimator
+        self.cv = cv
+
+    def _default_estimator(self) -> Any:
+        return logistic_regression(0.15)
+
+    def _lessons(self, texts: Annotations, gold: Annotations) -> list[Lesson]:
+        check_has_phrases(texts, self)
+        # Without labels at prediction, the model must not lean on them in training.
+        self.uses_labels_ = not len(texts.phrases) or any(texts.phrases.label)
+        phrases = gold.phrases if self.uses_labels_ else gold.phrases.unlabelled()
+        source, target = pairs(texts.tokens, phrases)
+        examples = pair_examples(texts.tokens, phrases, source, target)
+        return [(examples, relation_sets(gold, source, target))]
+
+    def _annotate(self, texts: Annotations, *predictors: Predictor) -> Annotations:
+        phrases = texts.phrases if self.uses_labels_ else texts.phrases.unlabelled()
+        source, target = pairs(texts.tokens, phrases)
+        by_set = predictors[0](pair_examples(texts.tokens, phrases, source, target))
+        return replace(
+            texts, relations=scored_relations(phrases, source, target, by_set.summed(tuple))
+        )
+
+
+def scored_relations(
+    phrases: Phrases, source: Array, target: Array, by_label: Prediction
+) -> Relations:
+    """Return the likely relations. One is only as sure as its two phrases are."""
+    ends = np.sqrt(phrases.score[source] * phrases.score[target])
+    scores = by_label.probabilities * ends[:, None]
+    rows, labels = np.nonzero(scores >= RELATION_FLOOR)
+    return Relations(scores[rows, labels], by_label.classes[labels], source[rows], target[rows])

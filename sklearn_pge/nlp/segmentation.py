@@ -1,0 +1,65 @@
+"""Sentences and tokens, as offsets into the unchanged text."""
+
+import re
+import unicodedata
+from functools import cache, lru_cache
+
+# Longer runs are cut, which keeps the number of phrase pairs linear in the text.
+MAX_SENTENCE_TOKENS = 120
+
+# Thai, kana and Han are written without spaces: each character is a token.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_LINE = re.compile(r"[^\r\n\u2028\u2029]+")
+_STOPS = frozenset(".!?\u0964\u061f")
+_WIDE_STOPS = frozenset("\u3002\uff01\uff1f")
+
+Sentence = tuple[tuple[int, int], ...]
+
+
+@cache
+def _pattern(tokenizer: str) -> re.Pattern[str]:
+    # \w leaves out combining marks, which belong to the letter before them.
+    marks = "".join(c for c in map(chr, range(0x10000)) if unicodedata.category(c)[0] == "M")
+    symbol = rf"[^\s\ufeff\u200b][{marks}]*"
+    if tokenizer == "words":
+        run = rf"(?:[^\W{_UNSPACED}]+[{marks}]*)+"
+        return re.compile(rf"{run}(?:(?:-|(?<=\d)[.,](?=\d)){run})*|{symbol}")
+    if tokenizer == "fine":
+        return re.compile(rf"(?:[^\W\d_{_UNSPACED}]+[{marks}]*)+|\d+(?:[.,]\d+)*|{symbol}")
+    raise ValueError(f'tokenizer must be "words" or "fine", got {tokenizer!r}.')
+
+
+def _ends_sentence(text: str, tokens: list[tuple[int, int]], start: int) -> bool:
+    """Tell whether the token at `start` opens a new sentence after `tokens`."""
+    last, end = tokens[-1]
+    if text[last] in _WIDE_STOPS:
+        return True
+    if text[last] not in _STOPS or end == start or len(tokens) < 2:
+        return False
+    before = text[slice(*tokens[-2])]
+    is_initial = len(before) <= 2 and before[0].isupper()
+    return not (is_initial or text[start].islower() or text[start].isdigit())
+
+
+@lru_cache(maxsize=20_000)
+def _segment_line(line: str, tokenizer: str) -> tuple[Sentence, ...]:
+    sentences: list[list[tuple[int, int]]] = []
+    for match in _pattern(tokenizer).finditer(line):
+        if (
+            not sentences
+            or len(sentences[-1]) == MAX_SENTENCE_TOKENS
+            or _ends_sentence(line, sentences[-1], match.start())
+        ):
+            sentences.append([])
+        sentences[-1].append(match.span())
+    return tuple(map(tuple, sentences))
+
+
+def segment(text: str, tokenizer: str) -> list[Sentence]:
+    """Return the tokens of each sentence. A line break always ends a sentence."""
+    sentences = []
+    for line in _LINE.finditer(text):
+        shift = line.start()
+        for sentence in _segment_line(line.group(), tokenizer):
+            sentences.append(tuple([(start + shift, end + shift) for start, end in sentence]))
+    return sentences
