@@ -116,7 +116,7 @@ def _add_scaled(draft: Draft, features: Features, models: Models) -> None:
     models.add_mlp(size)
     models.add_neighbours(size)
     models.add_bayes(size)
-    draft.choose("Model", Linear=3, SVM=3, MLP=2, Neighbours=0.7, Bayes=0.7)
+    draft.choose("Model", Linear=3, SVM=3, MLP=3, Neighbours=0.5, Bayes=0.5)
     draft.add("Scaled", "Columns Select Balance Model")
 
 

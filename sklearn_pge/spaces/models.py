@@ -23,7 +23,7 @@ class Models:
         self.suffix = "Classifier" if target.classification else "Regressor"
         uneven = target.classification and target.imbalance >= 1.5
         self.class_weight = uneven and "class_weight=ClassWeight"
-        draft.add("ClassWeight", "None @ 5", '"balanced" @ 1')
+        draft.add("ClassWeight", "None @ 8", '"balanced" @ 1')
         logarithm = FunctionTransformer(np.log, np.exp, check_inverse=False)
         draft.put("log_target", make_pipeline(logarithm, StandardScaler()))
         draft.add("Target", "StandardScaler() @ 2", target.positive and "log_target @ 1")
@@ -53,7 +53,7 @@ class Models:
             target.positive and f"loss={losses}",
             "learning_rate=log(0.03, 0.3, mean=0.1)",
             f"max_iter={max_iter}",
-            f"max_leaf_nodes=ilog(3, {leaves}, mean={clip(math.sqrt(rows) / 6, 4, 48)})",
+            f"max_leaf_nodes=ilog(3, {leaves}, mean={clip(math.sqrt(rows) / 4, 4, 48)})",
             f"min_samples_leaf=ilog(1, {leaf_size}, mean={clip(leaf_size / 2, 1, 15)})",
             "max_features=f(0.15, 1, mean=0.6)",
             "l2_regularization=log(0.001, 30, mean=0.5)",
@@ -71,7 +71,7 @@ class Models:
         root = math.sqrt(width)
         high = min(1, max(1.5 * root, min(100_000 / rows_a_tree, 100)) / width)
         low = min(0.2, 0.5 * root / width)
-        usual = min(high, max(root / width, 0.2 if self.target.classification else 0.5))
+        usual = min(high, max(root / width, 0.35 if self.target.classification else 0.6))
         leaf = f"min_samples_leaf=ilog(1, {clip(rows / 30, 2, 30)}, mean=2)"
         trees = "ilog(5, 100, mean=50)" if rows > LARGE else 50 if rows < 500 else 100
         arguments = [
@@ -98,7 +98,7 @@ class Models:
         self.draft.add(
             "Construct",
             "none @ 3",
-            2 <= width <= 40 and width**2 / 2 <= room and "Products @ 1",
+            2 <= width <= 40 and width**2 / 2 <= room and "Products @ 2",
             width <= 100 and 6 * width <= room and "SplineTransformer(n_knots=i(3, 6)) @ 1",
             rows > 3000 and landmarks <= 3 * room and f"{kernel} @ 1",
         )
@@ -111,7 +111,7 @@ class Models:
             return
         lasso = "ElasticNet(alpha=log(0.0001, 0.3), l1_ratio=f(0.1, 1), max_iter=200, tol=0.001)"
         ridge = "Ridge(alpha=log(0.003, 1000, mean=1))"
-        self.draft.add("Penalised", f"{ridge} @ 2", size.cells <= 1e7 and f"{lasso} @ 1")
+        self.draft.add("Penalised", f"{ridge} @ 4", size.cells <= 1e7 and f"{lasso} @ 1")
         self.draft.add("Linear", f"Construct {self._scaled_target('Penalised')}")
 
     def add_svm(self, size: Size) -> None:
@@ -135,7 +135,7 @@ class Models:
             "hidden_layer_sizes=(32,) @ 2 | (64,) | (32, 32)",
             'activation="relu" @ 2 | "tanh"',
             'solver="lbfgs"',
-            "alpha=log(0.03, 30, mean=2)",
+            "alpha=log(0.1, 60, mean=4)",
             f"max_iter={60 if rows < 500 else 150}",
         )
         stochastic = call(

@@ -18,7 +18,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from sklearn_pge.spaces.columns import Column, Kind
 from sklearn_pge.spaces.table import Layout, Table
-from sklearn_pge.spaces.written import BLANK, ISO, Notation
+from sklearn_pge.spaces.written import BLANK, ISO, NUMBER, Notation
 
 DATE_PARTS = ("year", "month", "day", "day_of_week", "hour")
 
@@ -121,35 +121,27 @@ def _floats() -> Steps:
     ]
 
 
-def _tidy(notation: Notation) -> Steps:
-    return [
-        ("trim", _call("replace", regex=notation.noise, value="")),
-        ("blanks", _call("replace", regex=BLANK, value="")),
-    ]
-
-
-def _errors(notation: Notation) -> str:
-    return "coerce" if notation.lenient else "raise"
-
-
 def _parse_numbers(notation: Notation | None) -> Steps:
+    """Return steps after which `float` takes every value. It is exact, unlike pandas.to_numeric."""
+    fill = ("fill", _call("replace", {pd.NA: np.nan}))
     if notation is None:
-        return [("frame", stateless(pd.DataFrame)), ("fill", _call("replace", {pd.NA: np.nan}))]
+        return [("frame", stateless(pd.DataFrame)), fill]
     # Not as strings: 3.5 among decimal commas is a number already, and must keep its point.
-    steps = [*_frame("object"), *_tidy(notation)]
+    steps = [*_frame("object"), ("trim", _call("replace", regex=notation.noise, value=""))]
     if notation.decimal_comma:
         steps.append(("point", _call("replace", regex=",", value=".")))
-    return [*steps, ("parse", _call("apply", pd.to_numeric, errors=_errors(notation)))]
+    unread = rf"(?i)^(?!\s*{NUMBER}$)" if notation.lenient else BLANK
+    return [*steps, ("blanks", _call("replace", regex=unread, value=np.nan)), fill]
 
 
 def _parse_dates(notation: Notation | None) -> Steps:
     if notation is None:
         parse = _call("apply", pd.to_datetime, format=ISO, utc=True)
         return [("frame", stateless(pd.DataFrame)), ("parse", parse)]
-    parse = _call(
-        "apply", pd.to_datetime, format=notation.date_format, errors=_errors(notation), utc=True
-    )
-    return [*_strings(), *_tidy(notation), ("parse", parse)]
+    errors = "coerce" if notation.lenient else "raise"
+    parse = _call("apply", pd.to_datetime, format=notation.date_format, errors=errors, utc=True)
+    tidy = _call("replace", regex=f"{BLANK}|{notation.noise}", value="")
+    return [*_strings(), ("tidy", tidy), ("parse", parse)]
 
 
 def _date_parts() -> FeatureUnion:

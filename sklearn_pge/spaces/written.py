@@ -8,10 +8,12 @@ import pandas as pd
 #: What people type for "no value" in a column of numbers or dates, and an empty cell.
 BLANK = r"(?i)^\s*(?:|[-?.]+|#?n/?a|nan|nat|null|none|nil|missing|unknown)\s*$"
 
+NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)"
+
 _CURRENCY = "[$€£¥₹]"
 # The pattern of a whole number, its thousands separator, and whether its decimal mark is a comma.
 _NUMBER_STYLES = (
-    (r"(?i)[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)", "", False),
+    (f"(?i){NUMBER}", "", False),
     (r"[-+]?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]*)?", ",", False),
     (r"[-+]?(?:[1-9][0-9]{0,2}(?:\.[0-9]{3})+|[0-9]+)(?:,[0-9]*)?", r"\.", True),
 )

@@ -66,7 +66,7 @@ def european(number):
     ],
 )
 def test_written_numbers_are_read_as_the_numbers(write):
-    assert_allclose(read([write(number) for number in NUMBERS]).ravel(), NUMBERS)
+    assert_array_equal(read([write(number) for number in NUMBERS]).ravel(), NUMBERS)
 
 
 @pytest.mark.parametrize("blank", [None, np.nan, pd.NA, "", "  ", "?", "N/A", "-", "null", "inf"])
