@@ -117,7 +117,8 @@ class _Parser:
         return rules
 
     def alternatives(self) -> Node:
-        options, weights = [], []
+        options: list[Node] = []
+        weights = []
         while not options or self.take("|"):
             options.append(self.sequence())
             weights.append(self.weight() if self.take("@") else 1.0)

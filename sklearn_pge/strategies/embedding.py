@@ -1,0 +1,75 @@
+"""Derivations as vectors, whose distances say how alike two pipelines are."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sklearn_pge.grammar import Choice, Derivation, Range
+
+# Together, the decisions inside an alternative weigh this much beside the choice that led to it.
+_INNER_WEIGHT = 0.6
+_ARC = 0.75 * math.pi
+
+
+class Point(NamedTuple):
+    derivation: Derivation
+    columns: list[int]
+    values: list[float]
+
+
+class Embedding:
+    """A choice is one-hot, a number lies on an arc, and a decision that was not made is zero.
+
+    Columns are added as decisions are met. Each belongs to a group, one for each decision name,
+    whose relevance a surrogate may learn.
+    """
+
+    def __init__(self) -> None:
+        self.groups: list[int] = []
+        self._columns: dict[tuple[Any, ...], int] = {}
+        self._group_of: dict[str, int] = {}
+
+    def point(self, derivation: Derivation) -> Point:
+        siblings = Counter(site.context for site, _ in derivation.decisions)
+        columns, values = [], []
+        for site, value in derivation.decisions:
+            weight = 1.0
+            if site.context:
+                depth = min(len(site.context), 2)
+                weight = math.sqrt(_INNER_WEIGHT**depth / math.sqrt(siblings[site.context]))
+            unit = site.node.to_unit(value) if isinstance(site.node, Range) else None
+            if isinstance(site.node, Choice) and (units := _ordered(site.node)):
+                unit = units[value]
+            if unit is None:
+                parts = [(value, 1.0)]
+            else:
+                parts = [("cos", math.cos(_ARC * unit)), ("sin", math.sin(_ARC * unit))]
+            for part, size in parts:
+                key = site.name, site.node, part
+                if key not in self._columns:
+                    self._columns[key] = len(self._columns)
+                    self.groups.append(self._group_of.setdefault(site.name, len(self._group_of)))
+                columns.append(self._columns[key])
+                values.append(weight * size)
+        return Point(derivation, columns, values)
+
+    def matrix(self, points: Sequence[Point]) -> np.ndarray:
+        matrix = np.zeros((len(points), len(self._columns)))
+        rows = np.repeat(np.arange(len(points)), [len(point.columns) for point in points])
+        columns = [column for point in points for column in point.columns]
+        matrix[rows, columns] = [value for point in points for value in point.values]
+        return matrix
+
+
+@lru_cache(maxsize=4096)
+def _ordered(choice: Choice) -> list[float] | None:
+    """The place of each alternative on [0, 1], where three or more are all numbers."""
+    labels = choice.labels
+    if len(labels) < 3 or not all(isinstance(x, Real) and not isinstance(x, bool) for x in labels):
+        return None
+    return [(sorted(labels).index(label) + 0.5) / len(labels) for label in labels]
