@@ -1,0 +1,1 @@
+"""Folds, shared steps, racing, worker processes and the checkpoint. Sees only Pipelines."""

@@ -1,0 +1,38 @@
+"""A rough cost of fitting a pipeline, for searches in which a clock must not decide anything."""
+
+import math
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+_OVERHEAD_SECONDS = 0.005
+
+
+def modelled_seconds(pipeline: Pipeline, n_rows: int, n_columns: int, n_outputs: int) -> float:
+    """Seconds for one fit. Only ratios matter, and families are told apart by their parameters."""
+    return _OVERHEAD_SECONDS + _seconds(pipeline[-1], n_rows, n_columns, n_outputs)
+
+
+def _seconds(model: Any, n: int, d: int, k: int) -> float:
+    p = model.get_params(deep=False) if hasattr(model, "get_params") else {}
+    if "steps" in p:
+        return _seconds(model[-1], n, d, k)
+    if (inner := p.get("estimator") or p.get("regressor")) is not None:
+        return (4 if "cv" in p else 1) * _seconds(inner, n, d, k)
+    if "learning_rate" in p and "max_leaf_nodes" in p:
+        # Early stopping comes after a number of rounds that goes with 1 / learning_rate.
+        rounds = min(p.get("max_iter") or p.get("n_estimators", 100), 15 / p["learning_rate"])
+        leaves = min(p["max_leaf_nodes"] or 64, n / p.get("min_samples_leaf", 1))
+        return rounds * k * (3e-9 * n * d + leaves * (3e-5 + 2e-6 * d))
+    if "n_estimators" in p:
+        return (p["n_estimators"] or 100) * (1e-3 + 2e-8 * n * math.log2(n) * math.sqrt(d))
+    if "hidden_layer_sizes" in p:
+        layers = [d, *np.ravel(p["hidden_layer_sizes"]).tolist(), k]
+        return min(p["max_iter"], 60) * n * (1e-6 + 3e-10 * sum(a * b for a, b in pairwise(layers)))
+    if "kernel" in p:
+        return 1e-9 * n * n * (d + 10)
+    if "n_neighbors" in p:
+        return 5e-11 * n * n * (d + 10)
+    return 1e-7 * n * d * k

@@ -1,0 +1,61 @@
+"""Decide from a candidate's first stages that it cannot win."""
+
+import bisect
+import math
+
+import numpy as np
+
+# A candidate goes on while it is within this many standard errors of the leader.
+_STANDARD_ERRORS = 2.0
+_RIVALS = 8
+# On a subsample it goes on if it does as well as the leader did there, or is in this top share.
+_PROMOTED_SHARE = 1 / 3
+
+
+class Race:
+    """The scores of earlier candidates, against which a new one is judged."""
+
+    def __init__(self, n_subsamples: int, n_folds: int) -> None:
+        self.n_subsamples = n_subsamples
+        self.n_folds = n_folds
+        self._on_subsamples: list[list[float]] = [[] for _ in range(n_subsamples)]
+        self._best: list[np.ndarray] = []
+        self._noise = 0.0
+
+    def add(self, scores: list[float], *, finished: bool) -> None:
+        for seen, score in zip(self._on_subsamples, scores, strict=False):
+            bisect.insort(seen, score)
+        if not finished:
+            return
+        best = sorted([*self._best, np.array(scores)], key=lambda s: -s[self.n_subsamples :].mean())
+        self._best = best[:_RIVALS]
+        if self.n_folds > 1:
+            folds = np.array(self._best)[:, self.n_subsamples :]
+            # Hard folds are hard for all, so what counts is the spread of paired differences.
+            differences = folds[1:] - folds[0]
+            differences = differences[differences.any(axis=1)]
+            spread = differences if len(differences) >= 2 else folds
+            self._noise = math.sqrt(spread.var(axis=1, ddof=1).mean())
+
+    def lost_after(self, scores: list[float]) -> int | None:
+        """The least number of these stages that shows that the candidate cannot win."""
+        if not self._best:
+            return None
+        leader = self._best[0]
+        for k, (seen, score) in enumerate(zip(self._on_subsamples, scores, strict=False)):
+            if score < min(leader[k], seen[int((1 - _PROMOTED_SHARE) * len(seen))]):
+                return k + 1
+        total = 0.0
+        for k, score in enumerate(scores[self.n_subsamples :][: self.n_folds - 1], 1):
+            total += score - leader[self.n_subsamples + k - 1]
+            error = self._noise * math.sqrt(1 / k - 1 / self.n_folds)
+            if total / k + _STANDARD_ERRORS * error < 0:
+                return self.n_subsamples + k
+        return None
+
+    def estimate(self, scores: list[float]) -> float:
+        """The mean over all folds that a dropped candidate would probably have reached."""
+        leader = self._best[0]
+        first = min(self.n_subsamples, len(scores) - 1)
+        behind = np.mean(scores[first:] - leader[first : len(scores)])
+        return float(leader[self.n_subsamples :].mean() + behind)
