@@ -1,5 +1,22 @@
 """Find the best scikit-learn pipeline for your data."""
 
+from sklearn_pge.estimators import DataPipelineSearchCV, GrammarSearchCV
+from sklearn_pge.evaluation.journal import CheckpointError
 from sklearn_pge.grammar import Grammar, GrammarError
+from sklearn_pge.spaces import builtin_grammar
+from sklearn_pge.strategies import PGE, SMBO, Strategy
+from sklearn_pge.trials import Trial
 
-__all__ = ["Grammar", "GrammarError"]
+__version__ = "0.1.0"
+__all__ = [
+    "PGE",
+    "SMBO",
+    "CheckpointError",
+    "DataPipelineSearchCV",
+    "Grammar",
+    "GrammarError",
+    "GrammarSearchCV",
+    "Strategy",
+    "Trial",
+    "builtin_grammar",
+]

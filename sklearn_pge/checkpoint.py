@@ -1,0 +1,50 @@
+"""Resume a search from its journal.
+
+A resumed search runs from its first candidate again, and finds the results that it already has.
+"""
+
+from collections import defaultdict
+from typing import Any
+
+from sklearn_pge.evaluation.journal import Entry, Journal
+from sklearn_pge.evaluation.tasks import Result, Stage
+from sklearn_pge.grammar import Derivation, Grammar
+
+
+class Checkpoint:
+    """With `journal=None` it remembers nothing."""
+
+    def __init__(
+        self, journal: Journal | None, grammar: Grammar, stages: list[Stage], limits: list[Any]
+    ) -> None:
+        self._journal = journal
+        self._grammar = grammar
+        self._stages = stages
+        self._limits = limits
+        self._decisions: dict[int, tuple[Any, ...]] = {}
+        self._results: dict[tuple[Any, ...], dict[int | None, Result]] = defaultdict(dict)
+        index = {stage.name: i for i, stage in enumerate(stages)}
+        while journal and journal.entries:
+            entry = journal.entries.pop()  # newest first
+            decisions = tuple(entry.decisions)
+            self._decisions.setdefault(entry.trial, decisions)
+            stands = entry.result.status not in ("timeout", "memory") or entry.limits == limits
+            if entry.stage in index and stands:
+                self._results[decisions].setdefault(index[entry.stage], entry.result)
+
+    def candidate(self, number: int) -> Derivation | None:
+        """What the journal has in this place, which need not be what a later release proposes."""
+        if number not in self._decisions:
+            return None
+        values = iter(self._decisions.pop(number))
+        return self._grammar.derive(lambda site: next(values))
+
+    def results(self, derivation: Derivation) -> dict[int | None, Result]:
+        return self._results.pop(tuple(value for _, value in derivation.decisions), {})
+
+    def record(self, number: int, derivation: Derivation, stage: int, result: Result) -> None:
+        # Under error_score="raise" the next run must meet the exception again.
+        if self._journal and result.exception is None:
+            decisions = [value for _, value in derivation.decisions]
+            name = self._stages[stage].name
+            self._journal.append(Entry(number, decisions, name, self._limits, result))

@@ -1,0 +1,293 @@
+"""The two searches as scikit-learn estimators. Pickles name this module."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier, is_regressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.utils import Tags
+
+from sklearn_pge.base import BaseSearch
+from sklearn_pge.grammar import Grammar
+from sklearn_pge.spaces import builtin_grammar, preprocessing_grammar
+from sklearn_pge.trials import Trial
+
+CACHE_SIZE = 2**30
+
+
+class GrammarSearchCV(BaseSearch):
+    """Find the best pipeline of a grammar by cross-validation.
+
+    Parameters
+    ----------
+    grammar : {"classification", "regression"} or Grammar, default=None
+        A name stands for the grammar that `builtin_grammar` gives on the data. None is
+        classification that refuses a target which looks like measurements.
+    strategy : {"pge", "smbo", "random", "exhaustive"}, Strategy or Optuna sampler, default="pge"
+        How candidates are chosen.
+    n_iter : int, default=None
+        The number of distinct candidates. With no `time_budget` either it is 50, or all of them
+        for ``"exhaustive"``.
+    time_budget : float, default=None
+        Seconds for the whole of `fit`, refit included.
+    scoring : str, callable, list or dict, default=None
+        As in ``GridSearchCV``. Of several metrics, the search maximises the one that `refit`
+        names, or else the first.
+    cv : int, splitter or iterable, default=None
+        None is shuffled, seeded folds that suit the size of the data. With `groups`, None and an
+        integer give grouped folds.
+    refit : bool, str or callable, default=True
+        As in ``GridSearchCV``. A callable gets the ``"ok"`` rows of ``cv_results_`` and returns
+        the place of the winner among them; it turns racing off.
+    racing : bool, default=True
+        Drop a candidate once its first folds, or subsamples of large data, show it cannot win.
+    ensemble_size : int, default=1
+        Above 1, `best_estimator_` is a weighted vote of at most this many candidates.
+    n_jobs : int, default=None
+        Worker processes, as in scikit-learn. Each fit uses one thread.
+    trial_timeout : float, default=None
+        Seconds for all folds of a candidate together, after which its process is ended.
+    memory_limit : int, default=None
+        Bytes by which a candidate may grow its process, after which that is ended.
+    cache_size : int, default=2**30
+        Bytes of fitted steps that each process keeps for other candidates. 0 keeps none.
+    checkpoint : str or path, default=None
+        A folder of journals. The same call again goes on from where it stopped.
+    callbacks : list of callable, default=None
+        Each gets every `Trial` in turn, and ends the search by returning True.
+    verbose : int, default=0
+        1 shows a progress bar with the best score; 2 adds a line for each candidate.
+    error_score : "raise" or float, default=np.nan
+        What a failed candidate shows as its score. It ranks last whatever this is.
+    return_train_score : bool, default=False
+        Whether ``cv_results_`` also has scores on the training rows.
+    random_state : int or RandomState, default=None
+        Seeds the strategy, the folds, and each step whose own ``random_state`` is unset.
+
+    Attributes
+    ----------
+    best_estimator_ : Pipeline
+        The winner, fitted on all rows. It takes the same raw input as `fit`.
+    best_params_, best_score_, best_index_ : dict, float, int
+        The decisions, mean validation score and row of the best single candidate.
+    cv_results_ : dict
+        As in ``GridSearchCV``, and also ``status``, ``error``, ``pipeline``, ``estimate`` and
+        ``elapsed``, which are as in `Trial`.
+    grammar_ : Grammar
+        What was searched. ``grammar_.build(params)`` gives any candidate, seeded and unfitted.
+    learned_grammar_ : Grammar
+        With ``"pge"``: the grammar with the learned probabilities as its weights.
+    ensemble_ : list of (Pipeline, float)
+        With `ensemble_size` above 1: the fitted members and their weights.
+    ensemble_score_ : float
+        The vote's mean validation score, with each fold's weights chosen on the other folds.
+    scorer_, n_splits_, refit_time_, multimetric_ : object
+        As in ``GridSearchCV``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn_pge import Grammar, GrammarSearchCV
+    >>> grammar = Grammar('''
+    ...     Pipeline := Scale Model
+    ...     Scale    := none | StandardScaler()
+    ...     Model    := SVC(C=log(0.1, 100)) | GaussianNB()
+    ... ''')
+    >>> X, y = load_iris(return_X_y=True)
+    >>> search = GrammarSearchCV(grammar, n_iter=10, random_state=0).fit(X, y)
+    >>> search.best_score_ > 0.9
+    True
+    >>> search.predict(X[:2])
+    array([0, 0])
+    """
+
+    def __init__(
+        self,
+        grammar: Grammar | str | None = None,
+        *,
+        strategy: Any = "pge",
+        n_iter: int | None = None,
+        time_budget: float | None = None,
+        scoring: Any = None,
+        cv: Any = None,
+        refit: bool | str | Callable[[dict[str, Any]], int] = True,
+        racing: bool = True,
+        ensemble_size: int = 1,
+        n_jobs: int | None = None,
+        trial_timeout: float | None = None,
+        memory_limit: int | None = None,
+        cache_size: int = CACHE_SIZE,
+        checkpoint: str | os.PathLike[str] | None = None,
+        callbacks: Sequence[Callable[[Trial], Any]] | None = None,
+        verbose: int = 0,
+        error_score: float | str = np.nan,
+        return_train_score: bool = False,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.grammar = grammar
+        self.strategy = strategy
+        self.n_iter = n_iter
+        self.time_budget = time_budget
+        self.scoring = scoring
+        self.cv = cv
+        self.refit = refit
+        self.racing = racing
+        self.ensemble_size = ensemble_size
+        self.n_jobs = n_jobs
+        self.trial_timeout = trial_timeout
+        self.memory_limit = memory_limit
+        self.cache_size = cache_size
+        self.checkpoint = checkpoint
+        self.callbacks = callbacks
+        self.verbose = verbose
+        self.error_score = error_score
+        self.return_train_score = return_train_score
+        self.random_state = random_state
+
+    def _grammar(self, X: Any, y: Any, *, weighted: bool) -> Grammar:
+        if isinstance(self.grammar, Grammar):
+            if any(map(is_classifier, self._models())) and any(map(is_regressor, self._models())):
+                raise ValueError("The grammar has both classifiers and regressors as its models.")
+            return self.grammar
+        if self.grammar not in (None, "classification", "regression"):
+            raise ValueError(
+                "grammar must be 'classification', 'regression', None or a Grammar, as made by "
+                f"Grammar(text); got {self.grammar!r}."
+            )
+        return builtin_grammar(X, y, self.grammar or "classification", weighted=weighted)
+
+    def _models(self) -> list[Any]:
+        if isinstance(self.grammar, Grammar):
+            return self.grammar.models
+        if isinstance(self.grammar, str | None) and self.grammar in (None, "classification"):
+            return [DummyClassifier()]
+        return [DummyRegressor()] if isinstance(self.grammar, str) else []
+
+    def _given_objects(self) -> list[Any]:
+        return list(self.grammar.namespace.values()) if isinstance(self.grammar, Grammar) else []
+
+    def _guesses_task(self) -> bool:
+        return self.grammar is None
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = tags.input_tags.string = not isinstance(self.grammar, Grammar)
+        if tags.classifier_tags:
+            tags.classifier_tags.poor_score = tags.classifier_tags.multi_label = False
+        if tags.regressor_tags:
+            tags.regressor_tags.poor_score = False
+        return tags
+
+
+class DataPipelineSearchCV(BaseSearch):
+    """Find the best preprocessing for a fixed model by cross-validation.
+
+    The first candidate is the baseline: only what the estimator needs in order to accept the
+    data. Nothing that scores below it wins, and of two that tie the simpler does.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A classifier or regressor. Its parameters stay as they are, except that a
+        ``random_state`` of None is seeded.
+    space : {"auto", "dolap2019", "ngrams"}, Grammar or dict, default="auto"
+        The preprocessing to search: steps chosen for the data, the two spaces of Quemy (DOLAP
+        2019), a grammar of the steps before the model, or alternatives by step name.
+    strategy : {"pge", "smbo", "random", "exhaustive"}, Strategy or Optuna sampler, default="smbo"
+        How candidates are chosen.
+    n_iter, time_budget, scoring, cv, refit, racing, ensemble_size, n_jobs : object
+        As in `GrammarSearchCV`.
+    trial_timeout, memory_limit, cache_size, checkpoint, callbacks : object
+        As in `GrammarSearchCV`.
+    verbose, error_score, return_train_score, random_state : object
+        As in `GrammarSearchCV`.
+
+    Attributes
+    ----------
+    baseline_score_ : float
+        The mean validation score of the baseline, which is row 0 of ``cv_results_``. The other
+        attributes are those of `GrammarSearchCV`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.preprocessing import MinMaxScaler, StandardScaler
+    >>> from sklearn.svm import SVC
+    >>> from sklearn_pge import DataPipelineSearchCV
+    >>> space = {"scale": [None, StandardScaler(), MinMaxScaler()]}
+    >>> search = DataPipelineSearchCV(SVC(), space, random_state=0)
+    >>> search = search.fit(*load_wine(return_X_y=True))
+    >>> search.best_score_ > search.baseline_score_ + 0.2
+    True
+    """
+
+    _has_baseline = True
+
+    def __init__(
+        self,
+        estimator: Any,
+        space: Any = "auto",
+        *,
+        strategy: Any = "smbo",
+        n_iter: int | None = None,
+        time_budget: float | None = None,
+        scoring: Any = None,
+        cv: Any = None,
+        refit: bool | str | Callable[[dict[str, Any]], int] = True,
+        racing: bool = True,
+        ensemble_size: int = 1,
+        n_jobs: int | None = None,
+        trial_timeout: float | None = None,
+        memory_limit: int | None = None,
+        cache_size: int = CACHE_SIZE,
+        checkpoint: str | os.PathLike[str] | None = None,
+        callbacks: Sequence[Callable[[Trial], Any]] | None = None,
+        verbose: int = 0,
+        error_score: float | str = np.nan,
+        return_train_score: bool = False,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.space = space
+        self.strategy = strategy
+        self.n_iter = n_iter
+        self.time_budget = time_budget
+        self.scoring = scoring
+        self.cv = cv
+        self.refit = refit
+        self.racing = racing
+        self.ensemble_size = ensemble_size
+        self.n_jobs = n_jobs
+        self.trial_timeout = trial_timeout
+        self.memory_limit = memory_limit
+        self.cache_size = cache_size
+        self.checkpoint = checkpoint
+        self.callbacks = callbacks
+        self.verbose = verbose
+        self.error_score = error_score
+        self.return_train_score = return_train_score
+        self.random_state = random_state
+
+    def _grammar(self, X: Any, y: Any, *, weighted: bool) -> Grammar:
+        return preprocessing_grammar(self.estimator, self.space, X, y, weighted=weighted)
+
+    def _models(self) -> list[Any]:
+        return [self.estimator]
+
+    def _given_objects(self) -> list[Any]:
+        if isinstance(self.space, Grammar):
+            return [self.estimator, *self.space.namespace.values()]
+        values = self.space.values() if isinstance(self.space, dict) else ()
+        listed = (value if isinstance(value, list) else [value] for value in values)
+        return [self.estimator, *(step for steps in listed for step in steps)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = tags.input_tags.string = self.space == "auto"
+        if tags.classifier_tags:
+            tags.classifier_tags.multi_label = False
+        return tags

@@ -1,0 +1,134 @@
+"""Who wins a search, and the models that have been fitted on all rows for it."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from sklearn_pge.ensemble import Ballot
+from sklearn_pge.evaluation.tasks import Result
+from sklearn_pge.trials import Trial, comparable
+
+# A refit is expected to take this many times a fold's fit, and a worker this long to come free.
+_REFIT_FACTOR = 1.4
+_HANDOVER_SECONDS = 1.5
+_MAX_RESERVE = 0.4  # of the budget
+
+
+class Finalists:
+    """`table` makes ``cv_results_`` of some trials, for a callable `refit` to choose from."""
+
+    def __init__(
+        self,
+        refit: Any,
+        table: Callable[[Sequence[Trial]], dict[str, Any]],
+        ballot: Ballot | None,
+        *,
+        prefer_simple: bool,
+    ) -> None:
+        self.trials: list[Trial] = []
+        self.refits: dict[int, Result] = {}
+        self.leader: Trial | None = None
+        self.winner: Trial | None = None
+        self.weights: dict[int, float] = {}
+        self.vote_score = math.nan
+        self.ballot = ballot
+        self._refit = refit
+        self._table = table
+        self._prefer_simple = prefer_simple
+        self._slowest = 0.0
+
+    def add(self, trial: Trial, predictions: Sequence[np.ndarray | None]) -> None:
+        self.trials.append(trial)
+        if trial.status == "ok":
+            self.leader = max(self.leader or trial, trial, key=self._standing)
+            self._slowest = max(self._slowest, trial.folds[0].fit_time)
+        if self.ballot:
+            self.ballot.add(trial, predictions)
+
+    def add_refit(self, number: int, result: Result) -> None:
+        if result.status != "ok":
+            self._disqualify([number], result.status, f"In the refit on all rows: {result.error}")
+            return
+        self.refits[number] = result
+        if not (self.ballot or self.winner):  # only the best is needed, and models can be large
+            best = max(self.refits, key=lambda n: self._standing(self.trials[n]))
+            self.refits = {best: self.refits[best]}
+
+    def has_model(self) -> bool:
+        return bool(self.refits if self._refit else self.leader)
+
+    def reserve(self, budget: float) -> float:
+        """Seconds to keep for the refits that can only be chosen when the search is over."""
+        if not self.refits or not (self.ballot or callable(self._refit)):
+            return 0.0
+        seconds = self._slowest
+        if self.ballot:
+            likely = [n for n in self.ballot.ranked()[: self.ballot.size] if n not in self.refits]
+            seconds = sum(self.trials[n].folds[0].fit_time for n in likely) / 2
+        return min(_HANDOVER_SECONDS + _REFIT_FACTOR * seconds, _MAX_RESERVE * budget)
+
+    def unfitted_leader(self) -> list[Trial]:
+        is_due = self._refit and self.leader and self.leader.number not in self.refits
+        return [self.leader] if is_due and self.leader else []
+
+    def unfitted_winners(self) -> list[Trial]:
+        """Choose the winner and any ensemble, and list those of them that have no model yet."""
+        if self.winner is None:
+            self._choose()
+        numbers = [*self.weights] or ([self.winner.number] if self.winner else [])
+        return [self.trials[n] for n in numbers if self._refit and n not in self.refits]
+
+    def give_up(self, cause: str) -> None:
+        """Choose among the models at hand, since there is no time for another refit."""
+        if voters := [number for number in self._voters() if number in self.refits]:
+            self._elect(voters)
+            return
+        fitted = [self.trials[number] for number in self.refits]
+        winner = max(fitted, key=self._standing, default=None)
+        better = [t for t in self._ok() if not winner or self._standing(t) > self._standing(winner)]
+        self._disqualify([trial.number for trial in better], "timeout", cause)
+        self.winner = winner
+
+    def _voters(self) -> list[int]:
+        ranked = self.ballot.ranked() if self.ballot else []
+        return [number for number in ranked if self.trials[number].status == "ok"]
+
+    def _ok(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.status == "ok"]
+
+    def _standing(self, trial: Trial) -> tuple[Any, ...]:
+        score = comparable(trial.score, forgiving=self._prefer_simple)
+        # The baseline, which comes first, is the simplest by definition.
+        size = trial.n_estimators if self._prefer_simple and trial.number else 0
+        return score, -size, -trial.number
+
+    def _choose(self) -> None:
+        self.winner = self.leader
+        if self.leader and callable(self._refit):
+            ok = self._ok()
+            index = self._refit(self._table(ok))
+            if not isinstance(index, Integral):
+                raise TypeError(f"A callable refit must return an integer; got {index!r}.")
+            if not 0 <= int(index) < len(ok):
+                raise IndexError(f"refit returned {index}, out of range for {len(ok)} rows.")
+            self.winner = ok[int(index)]
+        self._elect(self._voters())
+
+    def _elect(self, voters: list[int]) -> None:
+        if not (self.ballot and voters):
+            return
+        self.vote_score = self.ballot.honest_score(voters)
+        if self._prefer_simple and self.vote_score < self.trials[0].score:
+            # Nothing that scored below the baseline is returned.
+            voters, self.vote_score = voters[:1], self.trials[voters[0]].score
+        self.weights = self.ballot.weights(voters)
+
+    def _disqualify(self, numbers: list[int], status: Any, error: str) -> None:
+        for number in numbers:
+            self.trials[number] = replace(self.trials[number], status=status, error=error)
+        self.leader = max(self._ok(), key=self._standing, default=None)
+        self.winner, self.weights = None, {}

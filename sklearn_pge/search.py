@@ -1,0 +1,244 @@
+"""The loop: ask a strategy, evaluate, tell, and end with a fitted winner inside the budget.
+
+Candidate n is asked for after exactly n - lookahead + 1 tells, and tells come in order. So what a
+strategy sees never depends on the number of workers, or on which of them finishes first.
+"""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sklearn_pge.checkpoint import Checkpoint
+from sklearn_pge.evaluation.cost import modelled_seconds
+from sklearn_pge.evaluation.evaluator import Problem
+from sklearn_pge.evaluation.journal import Journal
+from sklearn_pge.evaluation.pools import open_pool
+from sklearn_pge.evaluation.racing import Race
+from sklearn_pge.evaluation.schedule import Outcome, Run, Scheduler
+from sklearn_pge.evaluation.tasks import Limits, Result
+from sklearn_pge.finalists import Finalists
+from sklearn_pge.grammar import Derivation, Grammar
+from sklearn_pge.grammar.nodes import Call, Name
+from sklearn_pge.proposals import Proposer
+from sklearn_pge.strategies import Feedback, Strategy
+from sklearn_pge.trials import BUDGET_ENDED, STOPPED, Trial
+
+# Starting a worker can take all of a very short budget, so the first model gets this much more.
+_GRACE_SECONDS = 1.5
+
+
+@dataclass(frozen=True)
+class Settings:
+    started: float  # when `fit` was called, by time.monotonic
+    n_iter: int | None
+    time_budget: float | None
+    limits: Limits
+    n_jobs: int | None
+    racing: bool
+    callbacks: Sequence[Callable[[Trial], Any]]
+
+
+class Search:
+    def __init__(
+        self,
+        grammar: Grammar,
+        strategy: Strategy,
+        problem: Problem,
+        finalists: Finalists,
+        settings: Settings,
+        journal: Journal | None,
+    ) -> None:
+        self.grammar = grammar
+        self.strategy = strategy
+        self.problem = problem
+        self.finalists = finalists
+        self.settings = settings
+        self.trials = finalists.trials
+        self._proposer = Proposer(grammar, strategy, grammar.random_state or 0)
+        limits, budget = settings.limits, settings.time_budget
+        self._checkpoint = Checkpoint(
+            journal, grammar, problem.stages, [limits.seconds, limits.memory, budget]
+        )
+        n_folds = sum(stage.is_fold for stage in problem.stages)
+        self._race = Race(len(problem.stages) - n_folds, n_folds)
+        has_limits = bool(budget or limits.seconds or limits.memory)
+        self._scheduler = Scheduler(
+            partial(open_pool, problem, settings.n_jobs, has_limits=has_limits),
+            limits,
+            self._race,
+            self._score,
+            lambda run, stage, result: self._checkpoint.record(
+                run.number, run.derivation, stage, result
+            ),
+        )
+        # A slower fit leaves no time for the other folds and the refit, and may be stuck.
+        self._stage_seconds = (budget or math.inf) / min(n_folds + 1, 3)
+        self._exhausted = self._stopped = False
+
+    def run(self) -> None:
+        try:
+            self._search()
+            self._cut_short(STOPPED if self._stopped else BUDGET_ENDED)
+            self._finish()
+        except KeyboardInterrupt:
+            self._cut_short(STOPPED)
+            raise
+        finally:
+            self._scheduler.close()
+
+    def _deadline(self) -> float:
+        grace = 0 if self.finalists.has_model() else _GRACE_SECONDS
+        return self.settings.started + (self.settings.time_budget or math.inf) + grace
+
+    def _search(self) -> None:
+        scheduler, budget = self._scheduler, self.settings.time_budget
+        while not self._stopped:
+            deadline = self._deadline() - (self.finalists.reserve(budget) if budget else 0)
+            if time.monotonic() >= deadline:
+                return
+            if self._may_ask():
+                self._ask()
+            elif not scheduler.candidates:
+                return
+            elif outcome := scheduler.outcome(scheduler.candidates[0]):
+                self._tell(scheduler.candidates.popleft(), outcome)
+            else:
+                # Under a budget each new leader is refitted at once: no guess at the time that a
+                # refit needs can then leave the search without a model.
+                self._refit(self.finalists.unfitted_leader() if budget else [])
+                scheduler.advance(deadline)
+                self._collect_refits()
+
+    def _finish(self) -> None:
+        """Refit what the winner needs. If a refit fails, the next best moves up."""
+        scheduler = self._scheduler
+        while wanted := self.finalists.unfitted_winners():
+            if time.monotonic() >= self._deadline():
+                self.finalists.give_up(BUDGET_ENDED)
+                return
+            self._refit(wanted)
+            scheduler.free_a_slot(self._deadline())
+            self._collect_refits()
+            if scheduler.refits:
+                scheduler.advance(self._deadline())
+                self._collect_refits()
+
+    def _may_ask(self) -> bool:
+        pending = len(self._scheduler.candidates)
+        is_full = len(self.trials) + pending == self.settings.n_iter
+        return not (self._exhausted or is_full) and pending < max(self.strategy.lookahead, 1)
+
+    def _ask(self) -> None:
+        number = len(self.trials) + len(self._scheduler.candidates)
+        derivation = self._checkpoint.candidate(number)
+        if derivation is None or not self._proposer.is_new(derivation):
+            derivation = self._proposer.propose()
+        elif not self._is_timed():
+            self._proposer.propose()  # brings the strategy to where the first run had it
+        if derivation is None:
+            self._exhausted = True
+            return
+        self._proposer.take(derivation)
+        # A start may lose alone and still be just what an ensemble needs.
+        spared = self.problem.keep_predictions and derivation in self._proposer.starts
+        run = Run(
+            None,
+            list(range(len(self.problem.stages))),
+            number,
+            derivation,
+            raced=self.settings.racing and not spared,
+            stage_seconds=self._stage_seconds,
+            results=self._checkpoint.results(derivation),
+        )
+        try:
+            run.pipeline = self.grammar.build(derivation)
+        except Exception as error:
+            if self.problem.raise_errors:
+                raise
+            run.results[0] = Result("failed", f"{type(error).__name__}: {error}")
+        self._scheduler.candidates.append(run)
+
+    def _is_timed(self) -> bool:
+        """Whether the clock alone ends the search, so that it may also steer it."""
+        return self.settings.n_iter is None and self.settings.time_budget is not None
+
+    def _tell(self, run: Run, outcome: Outcome) -> None:
+        if outcome.results[-1].exception:
+            raise outcome.results[-1].exception
+        scores = [self._score(result) for result in outcome.results if result.status == "ok"]
+        estimate = math.nan
+        if outcome.status == "ok":
+            estimate = float(np.mean(scores[self._race.n_subsamples :]))
+        elif outcome.status == "dropped":
+            estimate = self._race.estimate(scores)
+        self._race.add(scores, finished=outcome.status == "ok")
+        trial = self._record(run, outcome, estimate)
+        self.strategy.tell(Feedback(run.derivation, estimate, self._cost(run, outcome.results)))
+        self._stopped = any([callback(trial) for callback in self.settings.callbacks])  # noqa: C419
+
+    def _record(self, run: Run, outcome: Outcome, estimate: float) -> Trial:
+        derivation: Derivation = run.derivation
+        folds = [r for r in outcome.results[self._race.n_subsamples :] if r.status == "ok"]
+        trial = Trial(
+            number=len(self.trials),
+            params=derivation.params,
+            pipeline=derivation.text,
+            status=outcome.status,
+            error=outcome.error,
+            estimate=estimate,
+            elapsed=time.monotonic() - self.settings.started,
+            n_estimators=sum(isinstance(node, Call | Name) for node in derivation.term.walk()),
+            folds=[r if r.predictions is None else replace(r, predictions=None) for r in folds],
+        )
+        self.finalists.add(trial, [fold.predictions for fold in folds])
+        return trial
+
+    def _cut_short(self, cause: str) -> None:
+        """Record the candidates under way, of which some may have finished out of turn."""
+        scheduler = self._scheduler
+        while scheduler.candidates:
+            run = scheduler.candidates.popleft()
+            if not (run.started or run.results):
+                continue
+            outcome = scheduler.outcome(run)
+            if outcome and not self._stopped:
+                self._tell(run, outcome)
+            elif not self._stopped:
+                self._record(run, Outcome("timeout", cause, run.finished()), math.nan)
+
+    def _score(self, result: Result) -> float:
+        return result.test[self.problem.scoring.target(result.test)]
+
+    def _cost(self, run: Run, results: list[Result]) -> float:
+        stages, classes = self.problem.stages, self.problem.classes
+        n_rows = len(stages[-1].train)
+        if self._is_timed() or run.pipeline is None:
+            last = results[-1]
+            seconds = max(last.seconds, last.fit_time + last.score_time) * self._is_timed()
+            return seconds * n_rows / len(stages[len(results) - 1].train)
+        n_columns = math.prod(getattr(self.problem.X, "shape", (0, 50))[1:])
+        n_outputs = 1 if classes is None or len(classes) == 2 else len(classes)
+        return modelled_seconds(run.pipeline, n_rows, n_columns, n_outputs)
+
+    def _refit(self, trials: list[Trial]) -> None:
+        """Queue the refits of `trials`, in place of those that have not begun."""
+        refits = self._scheduler.refits
+        refits[:] = [run for run in refits if run.started]
+        for trial in trials:
+            if all(run.number != trial.number for run in refits):
+                seconds = max(self._stage_seconds, 10 * trial.folds[0].fit_time)
+                pipeline = self.grammar.build(trial.params)
+                refits.append(Run(pipeline, [None], trial.number, None, stage_seconds=seconds))
+
+    def _collect_refits(self) -> None:
+        refits = self._scheduler.refits
+        for run in [run for run in refits if run.results]:
+            refits.remove(run)
+            if exception := run.results[None].exception:
+                raise exception
+            self.finalists.add_refit(run.number, run.results[None])
