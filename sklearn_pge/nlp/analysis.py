@@ -5,6 +5,8 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +14,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_pge.nlp import languages, lexicon, parsing, spelling
+from sklearn_pge.nlp import languages, lexicon, parsing, spanish, spelling
 from sklearn_pge.nlp.annotations import NO_RELATIONS, Annotations, align
 from sklearn_pge.nlp.documents import Document
 from sklearn_pge.nlp.gold import count_unlearnable
@@ -224,20 +226,25 @@ class TextAnalyzer(BaseEstimator):
                     for at in visible
                 ]
                 count += 1
-        values = ids_of(
-            value
+        options = {"strip_accents": self.strip_accents, "stem": self.stem}
+        described = [
+            spelling.describe(form, self.language_, self.function_words_, **options)
             for form in forms
-            for value in spelling.describe(
-                form,
-                self.language_,
-                self.function_words_,
-                strip_accents=self.strip_accents,
-                stem=self.stem,
-            )
-        ).reshape(-1, len(spelling.COLUMNS))
+        ]
+        by_form = {
+            name: ids_of(values[column] for values in described)
+            for column, name in enumerate(spelling.COLUMNS)
+        }
         owner, sentences, start, end, form = np.array(rows, np.int32).reshape(-1, 5).T.copy()
-        by_form = dict(zip(spelling.COLUMNS, values.T.copy(), strict=True))
         tokens = Tokens(owner, sentences, start, end, form, by_form, {})
+        if self.language_ == "es":
+            column = spelling.COLUMNS.index("class")
+            settled = ids_of(
+                kind
+                for _, group in groupby(rows, itemgetter(1))
+                for kind in spanish.in_context([described[row[-1]][column] for row in group])
+            )
+            tokens = tokens.with_columns({"class": settled})
         if syntax:
             tokens = parsing.with_syntax(tokens, parses, self.pos, self.dependencies)
         return tokens, list(forms)
@@ -261,7 +268,7 @@ class TextAnalyzer(BaseEstimator):
         forms: list[str],
         own: tuple[Array, Array] | None,
     ) -> Annotations:
-        columns = dict(tokens.token_columns)
+        columns = {}
         for name, known in self.lexicons_.items():
             columns[f"known-{name}"] = known.describe(tokens[name], own)
         if self.collocations:
@@ -275,7 +282,7 @@ class TextAnalyzer(BaseEstimator):
         if len(self.terms_):
             first, last, term = lexicon.find_terms(tokens, self.terms_)
             columns["term"] = lexicon.mark_units(tokens, first, last, self.term_lists_[term])
-        tokens = replace(tokens, token_columns=columns)
+        tokens = tokens.with_columns(columns)
         if not self.one_hot:
             hidden = dict.fromkeys(("word", "stem"), tokens.form_columns["outline"])
             tokens = replace(tokens, form_columns=tokens.form_columns | hidden)

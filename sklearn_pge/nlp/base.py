@@ -18,6 +18,7 @@ from sklearn_pge.nlp.ids import Array
 from sklearn_pge.nlp.inputs import as_gold, check_count
 from sklearn_pge.nlp.learning import Examples, Model, Predictor
 from sklearn_pge.nlp.metrics import ehealth_f1
+from sklearn_pge.nlp.sequences import SequenceModel
 from sklearn_pge.nlp.tokens import Tokens
 
 # Less likely candidates than these are not passed on.
@@ -83,6 +84,11 @@ class LearningStep(Step):
 
     def _fit(self, X: Any, y: Any) -> tuple[Annotations, list[Predictor]]:
         check_count("cv", self.cv)
+        if isinstance(self.estimator, SequenceModel) and getattr(self, "unit", None) != "token":
+            raise ValueError(
+                f"{type(self.estimator).__name__} tags tokens: it serves only in "
+                'KeyPhraseTagger(unit="token").'
+            )
         analyzer = None if isinstance(X, Annotations) else TextAnalyzer()
         texts = X if analyzer is None else analyzer.fit_transform(X, y)
         lessons = self._lessons(texts, learnable(texts.tokens, as_gold(y, texts)))

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from sklearn_pge.nlp.annotations import Annotations
 from sklearn_pge.nlp.base import LearningStep, Lesson, check_has_phrases
 from sklearn_pge.nlp.learning import Predictor, logistic_regression
@@ -15,6 +17,8 @@ class KeyPhraseClassifier(LearningStep):
     ----------
     estimator : classifier or None, default=None
         Any scikit-learn classifier. None is logistic regression.
+    overwrite : bool, default=True
+        With False, label only the phrases that have no label yet.
     cv : int or None, default=None
         Make `fit_transform` label each training text with a model that did not see it,
         using this many folds.
@@ -29,8 +33,11 @@ class KeyPhraseClassifier(LearningStep):
     (KeyPhrase(spans=((9, 13),), label='Thing'),)
     """
 
-    def __init__(self, estimator: Any = None, *, cv: int | None = None) -> None:
+    def __init__(
+        self, estimator: Any = None, *, overwrite: bool = True, cv: int | None = None
+    ) -> None:
         self.estimator = estimator
+        self.overwrite = overwrite
         self.cv = cv
 
     def _default_estimator(self) -> Any:
@@ -46,4 +53,6 @@ class KeyPhraseClassifier(LearningStep):
         label, share = predictors[0](
             span_examples(texts.tokens, phrases.first, phrases.last)
         ).best()
+        if not self.overwrite:
+            label = np.where(phrases.label.astype(bool), phrases.label, label)
         return texts.with_labels(label, share)

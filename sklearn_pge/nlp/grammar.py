@@ -52,7 +52,7 @@ _SPACY_OPTIONS = {
 }
 
 # Past about 0.33, a relation threshold buys a little overall F1 with much of the relations' recall.
-_RELATION_THRESHOLD = "relation=f(0.15, 0.33, mean=0.3, sd=0.025)"
+_RELATION_THRESHOLD = "relation=f(0.15, 0.33, mean=0.31, sd=0.02)"
 
 _FROM_TEXT = f"""
 Layout := Stacked @ 12 | AB_C @ 4 | A_B_C @ 2 | A_BC | ABC
@@ -72,11 +72,14 @@ Crf := ConditionalRandomField(c1=0.0 @ 4 | 0.1, c2=1.5 @ 4 | 0.5 | 4.0)
 Hmm := HiddenMarkovModel(
     alpha=log(0.01, 1), emission_weight=log(0.05, 1), algorithm="map" @ 3 | "viterbi")
 
-Stacked := KeyPhraseTagger(PhraseLinear, unit="span", labels=2, cv=5) SecondOpinion Labels StackedC
+Stacked := KeyPhraseTagger(PhraseLinear, unit="span", labels=2, cv=5) SecondOpinion Links Rerank
 SecondOpinion := none @ 2
     | KeyPhraseTagger(Crf, labels=2, weight=0.4, cv=3) @ 3
     | KeyPhraseTagger(Hmm, labels=2, weight=0.2, cv=3)
-Labels := StackedB @ 2 | KeyPhraseTagger(unit="candidate", weight=0.3 | 0.6, cv=3)
+Links := Separate @ 3 | StackedBC @ 2
+Separate := Labels StackedC
+Labels := KeyPhraseClassifier(overwrite=False, cv=3) @ 2
+    | KeyPhraseTagger(unit="candidate", weight=0.3 | 0.6, cv=3)
 
 Thresholds := DecisionThresholds(phrase=f(0.2, 0.6, mean=0.4, sd=0.04), {_RELATION_THRESHOLD})
 """
@@ -84,25 +87,29 @@ Thresholds := DecisionThresholds(phrase=f(0.2, 0.6, mean=0.4, sd=0.04), {_RELATI
 _FROM_SPANS = f"""
 Layout := Stacked @ 4 | B_C @ 3 | BC
 B_C := B C
-Stacked := StackedB StackedC
+Stacked := Links Rerank
+Links := Separate @ 3 | StackedBC @ 2
+Separate := KeyPhraseClassifier(LabelLinear, cv=3) StackedC
 Thresholds := DecisionThresholds({_RELATION_THRESHOLD})
 """
 
 _FROM_PHRASES = """
 Layout := Stacked | C
+Stacked := StackedC Rerank
 Thresholds := DecisionThresholds(relation=f(0.15, 0.55, mean=0.35, sd=0.05))
 """
 
 _LABELS = """
 B := KeyPhraseClassifier(LabelModel)
-StackedB := KeyPhraseClassifier(cv=3)
+StackedBC := JointExtractor(JointLinear, cv=3)
 BC := JointExtractor(JointModel, vote=Vote)
 Vote := log(0.1, 3, mean=0.5, sd=0.3)
 """
 
 _RELATIONS = """
 C := RelationExtractor(PairModel)
-StackedC := RelationExtractor(PairLinear, cv=3) Reranker(Judge)
+StackedC := RelationExtractor(PairLinear, cv=3)
+Rerank := Reranker(Judge)
 Judge := HistGradientBoostingClassifier(
     max_iter=i(50, 200, mean=100, sd=25), learning_rate=log(0.03, 0.15, mean=0.06, sd=0.1),
     max_depth=4 @ 3 | 3 | 5, max_features=f(0.1, 0.6, mean=0.3, sd=0.08),
@@ -139,6 +146,7 @@ _STARTS: dict[str | None, list[dict[str, Any]]] = {
         {"Layout": "AB_C", "AB": "Verified"},
         {"Layout": "Stacked", "SecondOpinion": "none"},
         {"Layout": "Stacked"},
+        {"Layout": "Stacked", "Links": "StackedBC"},
         {"Layout": "A_B_C"},
         {"Layout": "A_BC"},
         {"Layout": "ABC"},
@@ -203,7 +211,7 @@ def knowledge_grammar(
         options.append(f"spacy_model={model!r}")
         for ability in sorted(parsing.abilities(model)):
             options += _SPACY_OPTIONS[ability]
-    labels = [_LABELS, _models("Label", 0.5), _models("Joint", 0.2)]
+    labels = [_LABELS, _models("Label", 0.5), _models("Joint", 0.2, prefer_margin=True)]
     rules = {
         None: [_FROM_TEXT, _models("Phrase", 0.2), *labels],
         "spans": [_FROM_SPANS, *labels],

@@ -1,8 +1,10 @@
 """What is known of a language without any download: stemmer, function words and endings."""
 
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import snowballstemmer
+
+from sklearn_pge.nlp import spanish
 
 STEMMERS = {
     "ar": "arabic", "ca": "catalan", "da": "danish", "de": "german", "el": "greek",
@@ -21,6 +23,7 @@ _FUNCTION_WORDS = {
             aquellas cada algún alguna algunos algunas otro otra otros otras muchos muchas mucha
             varios varias todo toda todos todas cualquier cierto cierta ciertos ciertas ningún
             ninguna pocos pocas poca ambos ambas demasiada demasiados demasiadas""",
+        "number": "dos tres cuatro cinco seis siete ocho nueve diez cien mil",
         "genitive": "de del",
         "preposition": """a al ante bajo con contra desde durante en entre hacia hasta mediante
             para por según sin sobre tras través""",
@@ -34,7 +37,9 @@ _FUNCTION_WORDS = {
             estar esté estén estaba estaban""",
         "auxiliary": """puede pueden podría podrían pueda puedan podrá debe deben debería deberían
             suele suelen ha han haya hayan haber había hay""",
-        "adverb": """no nunca también tampoco más menos muy mucho tan tanto ya aún todavía casi
+        "adverb": """no nunca también tampoco más menos muy mucho tan tanto ya aún todavía casi bien mal aquí allí
+            ahora hoy pronto tarde cerca lejos dentro fuera alrededor acerca debajo encima quizás
+            poco apenas arriba abajo detrás delante
             solo sólo siempre además así incluso luego entonces antes después demasiado""",
     },
     "en": {
@@ -108,30 +113,14 @@ _FUNCTION_WORDS = {
     },
 }
 
-_ENDINGS = {
-    "es": {
-        "adverb-like": "mente",
-        "infinitive": "ar er ir ír arse erse irse arlo erlo irlo arla erla irla arlos arlas arle",
-        "gerund": "ando iendo yendo ándose iéndose",
-        "participle": "ado ada ados adas ido ida idos idas",
-        "plural-verb": "an en án aron ieron",
-        "noun": """ión iones dad dades tud miento mientos mento mentos ncia ncias ía ías ura uras
-            ismo ismos itis osis or ores aje ajes eza ema emas oma omas""",
-        "adjective": """al ales ico ica icos icas oso osa osos osas ivo iva ivos ivas ble bles ario
-            aria arios arias orio oria orios orias nte ntes ular ulares il iles""",
-        "plural": "s",
-        "o": "o",
-        "a-or-e": "a e",
-    },
-    "en": {
-        "adverb-like": "ly",
-        "gerund": "ing",
-        "participle": "ed",
-        "verb": "ate ize ise ify",
-        "noun": "ion ions ment ments ness ity ities ance ence ure er ers or ors ism",
-        "adjective": "al ic ous ive ble ful less ary",
-        "plural": "s",
-    },
+_ENGLISH_ENDINGS = {
+    "adverb-like": ("ly",),
+    "gerund": ("ing",),
+    "participle": ("ed",),
+    "verb": ("ate", "ize", "ise", "ify"),
+    "noun": ("ion", "ions", "ment", "ments", "ness", "ity", "ance", "ence", "ure", "er", "or"),
+    "adjective": ("al", "ic", "ous", "ive", "ble", "ful", "less", "ary"),
+    "plural": ("s",),
 }
 
 
@@ -145,26 +134,21 @@ def base_language(code: str) -> str:
     return base
 
 
-def _by_member(classes: dict[str, str]) -> dict[str, str]:
-    return {member: name for name, members in classes.items() for member in members.split()}
-
-
 def function_words(language: str) -> dict[str, str]:
     """Return the class of each function word; empty for a language without a list."""
-    return _by_member(_FUNCTION_WORDS.get(language, {}))
+    classes = _FUNCTION_WORDS.get(language, {})
+    return {word: name for name, words in classes.items() for word in words.split()}
 
 
-@cache
-def _endings(language: str) -> dict[str, str]:
-    return _by_member(_ENDINGS.get(language, {}))
-
-
+@lru_cache(maxsize=200_000)
 def guess_class(word: str, language: str) -> str:
-    """Guess the class of a lower-case content word from its longest known ending."""
-    endings = _endings(language)
-    for size in range(min(len(word) - 2, 7), 0, -1):
-        if word[-size:] in endings:
-            return endings[word[-size:]]
+    """Guess the class of a lower-case content word."""
+    if language == "es":
+        return spanish.word_class(word)
+    if language == "en" and len(word) > 4:
+        return next(
+            (name for name, ends in _ENGLISH_ENDINGS.items() if word.endswith(ends)), "word"
+        )
     return "word"
 
 

@@ -13,6 +13,8 @@ from sklearn_pge.nlp.phrase_features import coarse, optional
 from sklearn_pge.nlp.tokens import Tokens
 
 _LIKELY = 0.45
+_CLAUSE_MARKS = ("verb", "copula", "auxiliary", "infinitive", "gerund", "relative", "subordinator")
+_MODIFIERS = ("determiner", "adverb", "adverb-like", "early-adjective", "auxiliary")
 _DISTANCES = [1, 2, 3, 4, 6, 9, 14]
 
 
@@ -128,7 +130,15 @@ def _between(
         like_target = np.where(label[target] == value, np.minimum(count, 2), like_target)
     rivals = mix(base, like_source, like_target)
     stem = tokens["stem"][phrases.first]
+    typed = mix(base, kind[phrases.first[source]], kind[phrases.first[target]])
+    clauses = Strand(kind, among(tokens["class"], *_CLAUSE_MARKS))
+    bare = Strand(kind, ~among(tokens["class"], *_MODIFIERS))
     return {
+        "classes, blocks": mix(typed, n_blocks),
+        "classes, rivals": mix(typed, like_source, like_target),
+        "classes, opening": mix(typed, opening[:, 0]),
+        "classes, bare classes": mix(typed, bare.whole(*list_gap)),
+        "clauses": mix(base, clauses.whole(*list_gap)),
         "distance": mix(base, np.digitize(gap[1] - gap[0], _DISTANCES)),
         "blocks": mix(base, n_blocks),
         "rivals": rivals,

@@ -77,7 +77,7 @@ def with_syntax(
     if pos:
         columns["morphology"] = column("morphology")
     if not dependencies:
-        return replace(tokens, token_columns=columns)
+        return tokens.with_columns(columns)
     heads: list[int] = []
     for parsed, kept in parses:
         rows = {at: len(heads) + offset for offset, at in enumerate(kept)}
@@ -87,7 +87,7 @@ def with_syntax(
                 head = parsed.head[head]
             heads.append(rows.get(head, rows[at]))
     columns["dependency"] = column("dependency")
-    return replace(tokens, token_columns=columns, head=np.array(heads, np.int32))
+    return replace(tokens.with_columns(columns), head=np.array(heads, np.int32))
 
 
 def are_noun_phrases(pos: Array, first: Array, last: Array) -> Array:

@@ -14,7 +14,7 @@ from sklearn_pge.nlp.ids import Array
 from sklearn_pge.nlp.inputs import check_option, check_probability
 from sklearn_pge.nlp.learning import Prediction, Predictor, logistic_regression
 from sklearn_pge.nlp.phrase_features import span_examples, token_examples
-from sklearn_pge.nlp.sequences import ConditionalRandomField, SequenceModel
+from sklearn_pge.nlp.sequences import ConditionalRandomField
 from sklearn_pge.nlp.spans import SpanFilter, scored_phrases, span_classes
 from sklearn_pge.nlp.tokens import Tokens
 
@@ -75,8 +75,6 @@ class KeyPhraseTagger(LearningStep):
         check_probability("weight", self.weight)
         if (self.weight < 1 or self.unit == "candidate") and texts.given is not None:
             raise ValueError('unit="candidate" and a weight below 1 need a tagger before this one.')
-        if self.unit != "token" and isinstance(self.estimator, SequenceModel):
-            raise ValueError(f'{type(self.estimator).__name__} needs unit="token".')
         tokens, phrases = texts.tokens, gold.phrases
         if self.labels is not True:
             kept = dict(Counter(phrases.label).most_common(index(self.labels)))

@@ -1,6 +1,7 @@
 """The tokens of many texts, as columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -36,6 +37,9 @@ class Tokens:
         if name in self.token_columns:
             return self.token_columns[name]
         return self.form_columns[name][self.form]
+
+    def with_columns(self, columns: dict[str, Array]) -> Self:
+        return replace(self, token_columns=self.token_columns | columns)
 
     def shift(self, column: Array, offset: int) -> Array:
         """Return, for each token, the id that lies `offset` tokens on in its sentence."""

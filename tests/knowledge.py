@@ -1,0 +1,79 @@
+"""Corpora and helpers for the tests of knowledge pipelines."""
+
+import re
+from dataclasses import replace
+from functools import cache
+from importlib.util import find_spec
+
+import pytest
+from annotated import EXAMPLE_CORPUS
+from sklearn.pipeline import make_pipeline
+
+from sklearn_pge.nlp import (
+    Document,
+    KeyPhrase,
+    KeyPhraseClassifier,
+    KeyPhraseTagger,
+    Relation,
+    RelationExtractor,
+    TextAnalyzer,
+    read_brat,
+)
+
+SPACY_MODEL = "es_core_news_md"
+needs_spacy = pytest.mark.skipif(
+    not (find_spec("spacy") and find_spec(SPACY_MODEL)), reason=f"needs {SPACY_MODEL}"
+)
+
+
+@cache
+def recipes():
+    """Return the training and the held-out recipes."""
+    documents = read_brat(EXAMPLE_CORPUS)[1]
+    return [d for number, d in enumerate(documents) if number % 4], documents[::4]
+
+
+def texts_of(documents):
+    return [document.text for document in documents]
+
+
+def inputs(documents, given):
+    if given is None:
+        return texts_of(documents)
+    return [
+        Document(d.text, [p if given == "phrases" else replace(p, label=None) for p in d.phrases])
+        for d in documents
+    ]
+
+
+def plain_pipeline(language="en", **options):
+    return make_pipeline(
+        TextAnalyzer(language, **options),
+        KeyPhraseTagger(unit="span", labels=False),
+        KeyPhraseClassifier(),
+        RelationExtractor(),
+    )
+
+
+def marked(markup, *relations):
+    """Build a Document from text such as "[Heat|Action] the [oil|Food]"."""
+    text, phrases = "", []
+    for plain, words, label in re.findall(r"([^[]*)(?:\[(.*?)\|(.*?)\])?", markup):
+        text += plain
+        if words:
+            phrases.append(KeyPhrase((len(text), len(text) + len(words)), label))
+            text += words
+    return Document(text, phrases, [Relation(*relation) for relation in relations])
+
+
+def found(document):
+    return {(phrase.text_in(document.text), phrase.label) for phrase in document.phrases}
+
+
+def fingerprint(annotations):
+    """Return every candidate with its score."""
+    return [
+        column.tolist()
+        for table in (annotations.phrases, annotations.relations)
+        for column in vars(table).values()
+    ]
