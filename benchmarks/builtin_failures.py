@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 import warnings
+import zlib
 from collections import Counter
 from pathlib import Path
 
@@ -62,7 +63,8 @@ def failures(name: str, path: Path, task: str, options: argparse.Namespace) -> C
         cv=options.folds,
         racing=False,
         refit=False,
-        random_state=options.seed,
+        # Another seed for each data set, or all would try much the same candidates.
+        random_state=zlib.crc32(name.encode(), options.seed),
     )
     start = time.process_time()
     with warnings.catch_warnings(record=True) as caught:

@@ -44,7 +44,7 @@ class Models:
         elif stops:
             max_iter = str(rounds)
         else:
-            max_iter = f"ilog(20, {min(rounds, 80 if rows < 500 else 200)}, mean={min(rounds, 50)})"
+            max_iter = f"ilog(20, {min(rounds, 200)}, mean={min(rounds, 50)})"
         leaves = clip(rows / 40, 6, 128)
         leaf_size = clip(rows / 20, 2, 100)
         losses = '"squared_error" @ 3 | "poisson" | "gamma"'
@@ -73,7 +73,7 @@ class Models:
         low = min(0.2, 0.5 * root / width)
         usual = min(high, max(root / width, 0.35 if self.target.classification else 0.6))
         leaf = f"min_samples_leaf=ilog(1, {clip(rows / 30, 2, 30)}, mean=2)"
-        trees = "ilog(5, 100, mean=50)" if rows > LARGE else 50 if rows < 500 else 100
+        trees = "ilog(5, 100, mean=50)" if rows > LARGE else 100
         arguments = [
             f"n_estimators={trees}",
             self.target.classification and 'criterion="entropy"',
@@ -136,7 +136,7 @@ class Models:
             'activation="relu" @ 2 | "tanh"',
             'solver="lbfgs"',
             "alpha=log(0.1, 60, mean=4)",
-            f"max_iter={60 if rows < 500 else 150}",
+            "max_iter=150",
         )
         stochastic = call(
             f"MLP{self.suffix}",

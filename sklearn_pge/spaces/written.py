@@ -86,7 +86,7 @@ def number_notation(values: pd.Series) -> tuple[Notation, pd.Series]:
     for pattern, thousands, decimal_comma in _NUMBER_STYLES:
         readable = bare.str.fullmatch(pattern).astype(bool)
         notation = Notation(
-            noise=f"{noise}|{thousands}" if thousands else noise,
+            noise=f"{noise}|{thousands}(?=[0-9]{{3}}(?![0-9]))" if thousands else noise,
             decimal_comma=decimal_comma,
             lenient=not readable.all(),
         )

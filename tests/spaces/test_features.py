@@ -11,7 +11,10 @@ import pytest
 from numpy.testing import assert_allclose
 from raw_tables import messy_frame, texts
 from scipy import sparse
+from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.preprocessing import PolynomialFeatures
 
 from sklearn_pge import DataPipelineSearchCV, GrammarSearchCV
 
@@ -110,6 +113,22 @@ def test_ambiguous_dates_give_one_warning(fit):
     with pytest.warns(UserWarning, match="'due' .* ambiguous") as caught:
         fit(X)
     assert sum("ambiguous" in str(warning.message) for warning in caught) == 1
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_built_in_candidates_all_take_weights(task):
+    y = LABELS if task == "classification" else FRAME["age"].fillna(40)
+    search = GrammarSearchCV(task, strategy="random", n_iter=10, cv=2, racing=False, random_state=0)
+    search.fit(PLAIN, y, sample_weight=np.arange(90) % 4)
+    assert set(search.cv_results_["status"]) == {"ok"}
+
+
+def test_products_of_5000_columns_are_refused_and_the_search_goes_on():
+    X, y = np.random.default_rng(0).random((1000, 5000)), np.arange(1000) % 2
+    space = {"construct": [None, PolynomialFeatures(3)]}
+    with pytest.warns(FitFailedWarning, match="PolynomialFeatures"):
+        search = DataPipelineSearchCV(GaussianNB(), space, cv=2).fit(X, y)
+    assert list(search.cv_results_["status"]) == ["ok", "invalid"]
 
 
 ELSEWHERE = """

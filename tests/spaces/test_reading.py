@@ -90,6 +90,12 @@ def test_true_numbers_keep_their_point_where_commas_were_fitted():
     assert fitted.transform(pd.DataFrame({"a": [3.5, "1.000,5"]})).tolist() == [[3.5], [1000.5]]
 
 
+def test_a_decimal_comma_is_not_taken_for_a_thousands_separator():
+    fitted = reader(pd.DataFrame({"a": [f"{number:,.2f}" for number in NUMBERS]}))
+    with pytest.raises(ValueError, match="1,5"):
+        fitted.transform(pd.DataFrame({"a": ["1,5"]}))
+
+
 def test_an_unreadable_value_at_prediction_is_an_error():
     fitted = reader(pd.DataFrame({"a": NUMBERS.astype(str), "b": DAYS.dt.strftime("%d/%m/%Y")}))
     with pytest.raises(ValueError, match="twelve"):
