@@ -76,7 +76,7 @@ def as_input(X: Any) -> Any:
             raise ValueError(f"X has several columns named {names[names.duplicated()][0]!r}.")
     elif isinstance(nw.from_native(X, pass_through=True), nw.LazyFrame):
         raise TypeError("X is a lazy frame. Collect it first.")
-    if X is None or isinstance(X, str | bytes | dict | set):
+    if X is None or (isinstance(X, str | bytes | dict | set) and not sparse.issparse(X)):
         raise ValueError(
             f"Expected X to be a data frame, an array or a list of rows, got {type(X).__name__}."
         )
