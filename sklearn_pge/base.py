@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import Tags, estimator_html_repr, get_tags
 from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -132,6 +132,13 @@ class BaseSearch(MetaEstimatorMixin, BaseEstimator, ABC):
                 "grammar_.build(best_params_) gives the best pipeline, to fit by hand."
             )
         return vars(self)["best_estimator_"]
+
+    def _repr_mimebundle_(self, **keywords: Any) -> dict[str, str]:
+        """In a notebook, the winner's diagram follows the search's own."""
+        bundle = super()._repr_mimebundle_(**keywords)
+        if "text/html" in bundle and hasattr(self, "best_estimator_"):
+            bundle["text/html"] += estimator_html_repr(self.best_estimator_)
+        return bundle
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

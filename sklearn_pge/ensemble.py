@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.ensemble import VotingClassifier, VotingRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import Bunch
@@ -104,6 +103,8 @@ def fitted_vote(
 
 
 def _vote(members: list[tuple[str, Any]], weights: list[float], problem: Problem) -> Any:
+    from sklearn.ensemble import VotingClassifier, VotingRegressor  # slow to import
+
     if problem.classes is None:
         return VotingRegressor(members, weights=weights)
     return VotingClassifier(members, weights=weights, voting="soft")

@@ -266,8 +266,10 @@ def _warn_of_winner(cv: Any, search: Search) -> None:
     winner = finalists.winner
     if winner is None:
         return
-    for message, category in getattr(finalists.refits.get(winner.number), "warnings", ()):
-        warnings.warn(message, category, stacklevel=4)
+    # A built-in grammar caps its solvers on purpose, and the user chose none of its steps.
+    if isinstance(getattr(cv, "grammar", search.grammar), Grammar):
+        for message, category in getattr(finalists.refits.get(winner.number), "warnings", ()):
+            warnings.warn(message, category, stacklevel=4)
     predicted = [fold.predicted_classes for fold in winner.folds]
     if cv.scoring is not None or classes is None or None in predicted:
         return

@@ -22,10 +22,10 @@ class Replay:
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        return copy.copy(self.output)
+        return self.output
 
     def transform(self, X: Any) -> Any:
-        return copy.copy(self.test_output)
+        return self.test_output
 
     @property
     def get_feature_names_out(self) -> Any:

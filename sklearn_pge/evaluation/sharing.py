@@ -2,12 +2,14 @@
 
 import copy
 import math
+import pickle
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn import config_context, get_config
 from sklearn.base import clone
@@ -48,6 +50,8 @@ def copied(data: Any) -> Any:
     """Every step gets copies, since it may write into what other candidates will read."""
     if isinstance(data, np.ndarray):
         return data.copy(order="K")
+    if isinstance(data, pd.DataFrame) and all(dtype.kind == "f" for dtype in data.dtypes):
+        return pickle.loads(pickle.dumps(data, 5))  # unlike `copy`, this keeps the layout
     return data.copy() if sparse.issparse(data) else copy.deepcopy(data)
 
 

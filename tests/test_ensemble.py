@@ -1,0 +1,67 @@
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.datasets import make_friedman1
+from sklearn.ensemble import VotingClassifier, VotingRegressor
+from sklearn.metrics import log_loss
+
+from sklearn_pge import Grammar, GrammarSearchCV
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+def test_the_vote_is_plain_scikit_learn(make_search, wine):
+    X, y = wine[0][:, :5], np.array(["c", "a", "b"])[wine[1]]
+    search = make_search(ensemble_size=3, scoring="neg_log_loss").fit(X, y)
+    assert type(search.best_estimator_[-1]) is VotingClassifier
+    assert b"sklearn_pge" not in pickle.dumps(search.best_estimator_)
+    assert 1 <= len(search.ensemble_) <= 3
+    mixed = sum(weight * member.predict_proba(X) for member, weight in search.ensemble_)
+    assert np.allclose(search.predict_proba(X), mixed)
+    assert np.allclose(clone(search.best_estimator_).fit(X, y).predict_proba(X), mixed)
+    assert np.mean(search.predict(X) == y) > 0.8
+    assert search.best_score_ == np.max(search.cv_results_["mean_test_score"])
+
+
+def test_a_vote_of_regressors_beats_each_of_them():
+    X, y = make_friedman1(400, random_state=0)
+    grammar = Grammar(
+        "M := Ridge() | DecisionTreeRegressor(max_depth=4 | 8) | KNeighborsRegressor()"
+    )
+    search = GrammarSearchCV(grammar, ensemble_size=4, racing=False, random_state=0).fit(X, y)
+    assert type(search.best_estimator_[-1]) is VotingRegressor
+    assert search.ensemble_score_ > search.best_score_ + 0.03
+    assert search.score(*make_friedman1(2000, random_state=1)) == pytest.approx(
+        search.ensemble_score_, abs=0.05
+    )
+
+
+def test_the_score_is_not_flattered_by_the_selection():
+    rng = np.random.default_rng(0)
+    grammar = Grammar(
+        "M := ExtraTreeClassifier(max_depth=2, min_samples_leaf=5, random_state=i(0, 39))"
+    )
+    gaps = []
+    for seed in range(4):
+        X, y = rng.random((80, 20)), np.arange(80) % 2
+        search = GrammarSearchCV(grammar, strategy="random", racing=False, ensemble_size=10)
+        search.set_params(scoring="neg_log_loss", random_state=seed).fit(X, y)
+        gaps.append(search.ensemble_score_ + log_loss(y, np.full(80, 0.5)))
+    assert np.mean(gaps) < 0  # nothing beats a coin on noise
+
+
+@pytest.mark.parametrize(
+    ("text", "keywords", "message"),
+    [
+        ("M := PCA()", {}, "cannot be averaged"),
+        ("M := SVC()", {}, "predict_proba"),
+        ("M := GaussianNB()", {"scoring": lambda model, X, y: 1}, "make_scorer"),
+    ],
+)
+def test_what_cannot_vote_is_refused_before_any_trial(wine, text, keywords, message):
+    with pytest.raises(ValueError, match=message):
+        GrammarSearchCV(Grammar(text), ensemble_size=2, callbacks=[pytest.fail], **keywords).fit(
+            *wine
+        )

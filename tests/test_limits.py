@@ -1,0 +1,171 @@
+"""Workers and limits, with real processes."""
+
+import signal
+import subprocess
+import tempfile
+import time
+
+import joblib
+import numpy as np
+import psutil
+import pytest
+from mocks import X, Y, are_gone, outcome, run_script, scripted, wait_until
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.exceptions import FitFailedWarning
+from sklearn.naive_bayes import GaussianNB
+
+from sklearn_pge import DataPipelineSearchCV, GrammarSearchCV
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+FAULTS = 'S(0.1) | S(9, "stick") | S(9, "segfault") | S(9, "eat") | S(9, "kill") | S(0.5, "print")'
+
+
+@pytest.fixture(autouse=True)
+def nothing_is_left(tmp_path, monkeypatch):
+    (folder := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    before = set(psutil.Process().children(recursive=True))
+    yield
+    assert set(psutil.Process().children(recursive=True)) <= before
+    assert not list(folder.iterdir())
+    wait_until(
+        lambda: (
+            not any(
+                str(folder) in p.info["environ"].get("TMPDIR", "")
+                for p in psutil.process_iter(["environ"], ad_value={})
+                if p.info["environ"]
+            )
+        )
+    )
+
+
+def test_one_job_without_limits_spawns_nothing(make_search, wine, monkeypatch):
+    monkeypatch.setattr(subprocess, "Popen", None)
+    assert make_search(n_iter=2).fit(*wine).best_score_ > 0.5
+
+
+@pytest.mark.parametrize(
+    ("strategy", "n_jobs"), [("pge", 2), ("smbo", -1), ("random", 3), ("pge", -2)]
+)
+def test_the_result_does_not_depend_on_n_jobs(wine, strategy, n_jobs):
+    HistGradientBoostingClassifier(max_iter=2).fit(*wine)  # OpenMP has been used in the parent
+    alone, spread = (
+        GrammarSearchCV(
+            strategy=strategy, n_iter=14, scoring="neg_log_loss", cv=3, n_jobs=n, random_state=0
+        ).fit(*wine)
+        for n in (None, n_jobs)
+    )
+    assert outcome(alone) == outcome(spread)
+    assert np.array_equal(alone.predict_proba(wine[0]), spread.predict_proba(wine[0]))
+
+
+def test_each_fault_costs_one_row():
+    search = scripted(FAULTS, n_jobs=2, trial_timeout=4, memory_limit=200_000_000)
+    with pytest.warns(FitFailedWarning, match="4 of 6"):
+        results = search.fit(X, Y).cv_results_
+    assert results["status"].tolist() == ["ok", "timeout", "crashed", "memory", "crashed", "ok"]
+    for row, cause in enumerate(["trial_timeout=4", "SIGSEGV", "memory_limit", "SIGKILL"], 1):
+        assert cause in results["error"][row]
+    assert search.best_score_ == 0.5
+
+
+def test_trial_timeout_covers_all_folds_together():
+    with pytest.warns(FitFailedWarning):
+        search = scripted("S(0.1) | S(0.9, seconds=0.6)", cv=5, trial_timeout=2).fit(X, Y)
+    assert search.cv_results_["status"].tolist() == ["ok", "timeout"]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.FitFailedWarning")
+@pytest.mark.parametrize(
+    "rival", ["S(0.9, seconds=3)", 'S(0.9, "stick", from_rows=30)'], ids=["folds", "refit"]
+)
+def test_what_does_not_finish_in_the_budget_cannot_win(rival):
+    search = scripted(f"S(0.5) | {rival}", cv=10, time_budget=12).fit(X, Y)
+    assert search.cv_results_["status"].tolist() == ["ok", "timeout"]
+    assert search.cv_results_["rank_test_score"].tolist() == [1, 2]
+    assert search.best_estimator_[-1].quality == search.best_score_ == 0.5
+
+
+def test_a_budget_too_short_says_what_to_change():
+    with pytest.raises(ValueError, match=r"(?s)No candidate could finish.*Raise time_budget"):
+        scripted('S(act="stick")', time_budget=1).fit(X, Y)
+
+
+def test_a_budget_ends_with_a_vote(wine):
+    search = DataPipelineSearchCV(GaussianNB(), time_budget=10, ensemble_size=3, random_state=0)
+    assert search.fit(*wine).score(*wine) > 0.95
+    assert search.ensemble_
+
+
+def test_an_exception_crosses_from_the_worker():
+    with pytest.raises(RuntimeError, match="scripted failure"):
+        scripted('S() | S(act="raise")', n_jobs=2, error_score="raise").fit(X, Y)
+
+
+def test_definitions_in_a_script_and_another_hash_seed(tmp_path):
+    source = """
+import pickle, sys
+import pandas as pd
+from mocks import outcome
+from sklearn.datasets import load_wine
+from sklearn.model_selection import cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn_pge import GrammarSearchCV, builtin_grammar
+
+class Mine(GaussianNB):
+    pass
+
+def double(X):
+    return 2 * X
+
+def scorer(model, X, y):
+    return model.score(X, y) + isinstance(model[-1], Mine)
+
+X, y = load_wine(return_X_y=True, as_frame=True)
+X["kind"] = list("abc") * 59 + ["d"]
+grammar = builtin_grammar(X, y, "classification")
+grammar = grammar.replace(Model="FunctionTransformer(double) Mine(var_smoothing=log(1e-9, 1))",
+                          namespace={"Mine": Mine, "double": double})
+search = GrammarSearchCV(grammar, n_iter=9, scoring=scorer, n_jobs=int(sys.argv[1]), random_state=0)
+assert type(pickle.loads(pickle.dumps(search.fit(X, y).best_estimator_))[-1]) is Mine
+print(outcome(search))
+"""
+    printed = []
+    for n_jobs in (1, 2):
+        script = run_script(source, tmp_path, n_jobs, PYTHONHASHSEED=str(n_jobs))
+        printed.append(script.communicate()[0])
+        assert script.returncode == 0
+    assert printed[0] == printed[1]
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill -9"])
+def test_stuck_workers_end_with_their_parent(tmp_path, sent):
+    source = """
+import signal
+from mocks import X, Y, scripted
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+search = scripted('S(0.1 | 0.2) | S(act="stick")', n_jobs=2)
+try:
+    search.fit(X, Y)
+except KeyboardInterrupt:
+    print(*search.cv_results_["status"], search.best_score_)
+"""
+    script = run_script(source, tmp_path)
+    wait_until(lambda: len(list((tmp_path / "tmp").glob("*/*"))) == 2)
+    time.sleep(0.5)
+    family = psutil.Process(script.pid).children(recursive=True)
+    script.send_signal(sent)
+    printed = script.communicate(timeout=20)[0]
+    wait_until(lambda: are_gone(family) and not list((tmp_path / "tmp").iterdir()), 20)
+    assert len(family) == 6  # two each of workers, guards and processes that a candidate started
+    assert printed == ("ok ok timeout 0.2\n" if sent == signal.SIGINT else "")
+
+
+def test_workers_inside_the_workers_of_an_outer_loop(make_search, wine):
+    search = make_search(n_iter=3, trial_timeout=60)
+    with joblib.parallel_config(backend="threading"):
+        fitted = joblib.Parallel(2)(
+            joblib.delayed(s.fit)(*wine) for s in (search, make_search(n_iter=3, n_jobs=2))
+        )
+    assert outcome(fitted[0]) == outcome(fitted[1])

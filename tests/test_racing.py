@@ -1,0 +1,42 @@
+import numpy as np
+from mocks import X, Y, scripted
+
+from sklearn_pge import Grammar, GrammarSearchCV
+
+
+def test_a_hopeless_candidate_is_dropped_and_ranks_last():
+    results = scripted("S(0.5 | 0.1 | 0.9)", cv=5, racing=True).fit(X, Y).cv_results_
+    assert results["status"].tolist() == ["ok", "dropped", "ok"]
+    assert results["rank_test_score"].tolist() == [2, 3, 1]
+    assert results["split0_test_score"][1] == 0.1
+    assert np.isnan([results["split1_test_score"][1], results["mean_test_score"][1]]).all()
+    assert np.allclose(results["estimate"], [0.5, 0.1, 0.9])
+
+
+def test_racing_keeps_the_winner_and_the_scores_of_those_that_finish(wine):
+    grammar = Grammar("P := (none | StandardScaler()) KNeighborsClassifier(i(1, 12))")
+    raced, full = (
+        GrammarSearchCV(grammar, strategy="random", racing=racing, random_state=0).fit(*wine)
+        for racing in (True, False)
+    )
+    ok = raced.cv_results_["status"] == "ok"
+    assert raced.best_params_ == full.best_params_
+    assert ok.sum() < 16
+    assert np.array_equal(
+        raced.cv_results_["mean_test_score"][ok], full.cv_results_["mean_test_score"][ok]
+    )
+
+
+def test_on_large_data_a_loser_sees_only_a_subsample(tmp_path):
+    log = tmp_path / "fits"
+    search = scripted("S(0.9 | 0.1, log=log)", {"log": str(log)}, cv=None, racing=True)
+    search.fit(np.zeros((200_000, 1)), np.arange(200_000) % 2)
+    fits = [line.split()[:2] for line in log.read_text().splitlines()]
+    assert [int(rows) for quality, rows in fits if quality == "0.9"] == [
+        10_000,
+        40_000,
+        160_000,
+        200_000,
+    ]
+    assert [int(rows) for quality, rows in fits if quality == "0.1"] == [10_000]
+    assert search.n_splits_ == 1
