@@ -1,0 +1,191 @@
+"""Regret of SMBO, Optuna's TPE and hyperopt's on exhaustive tables of the "dolap2019" space.
+
+The default tables are those of Quemy (DOLAP 2019). With --own they are computed here from `tune`
+data; the constants of SMBO were chosen on those alone.
+"""
+
+import time
+import warnings
+from collections import deque
+
+import hyperopt
+import numpy as np
+import optuna
+import pandas as pd
+from common import parser, print_header, print_row, read_table
+from hyperopt import hp
+from sklearn.linear_model import RidgeClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from sklearn_pge import PGE, SMBO, DataPipelineSearchCV
+from sklearn_pge.proposals import Proposer
+from sklearn_pge.spaces import preprocessing_grammar
+from sklearn_pge.strategies import Feedback, Random
+
+GRAMMAR = preprocessing_grammar(SVC(), "dolap2019", np.eye(40), np.arange(40) % 2)
+STEPS = ("rebalance", "normalizer", "features")
+OWN = [
+    ("telescope", DecisionTreeClassifier(), 200),
+    ("waveform", SVC(), 150),
+    ("cmc", KNeighborsClassifier(), 150),
+    ("credit-default", DecisionTreeClassifier(), 150),
+    ("page-blocks", RidgeClassifier(), 300),
+    ("pendigits", DecisionTreeClassifier(), 150),
+    ("telescope", SVC(), 120),
+    ("oil-spill", GaussianNB(), 400),
+]
+
+
+def key(params):
+    return frozenset(params.items())
+
+
+def published_tables(data):
+    for path in sorted((data / "dpso-tables").iterdir()):
+        table = {}
+        for row in pd.read_csv(path).to_dict("records"):
+            score, _ = row.pop("mean"), row.pop("std")
+            params = {step: row.pop(step) for step in STEPS}
+            for column, value in row.items():
+                if pd.notna(value):
+                    step, *inner, name = column.split("__")
+                    owner = (
+                        {"pca": "PCA", "selectkbest": "SelectKBest"}[inner[0]]
+                        if inner
+                        else params[step]
+                    )
+                    is_pair = name == "quantile_range"
+                    params[f"{owner}__{name}"] = (
+                        tuple(map(int, value.split("-"))) if is_pair else value
+                    )
+            table[key(params)] = score
+        yield path.name.removesuffix(".csv.gz"), table
+
+
+def own_tables(data):
+    for name, model, n_rows in OWN:
+        X, y = read_table(data, name)
+        y = y[y.isin(y.value_counts().index[:3])].sample(n_rows, random_state=1)
+        X = X.loc[y.index].select_dtypes("number").iloc[:, :12].to_numpy(float)
+        search = DataPipelineSearchCV(model, "dolap2019", strategy="exhaustive", racing=False, cv=3)
+        with warnings.catch_warnings(action="ignore"):
+            results = search.set_params(random_state=0).fit(X, y).cv_results_
+        scores = np.nan_to_num(results["mean_test_score"])
+        yield (
+            f"{name}-{type(model).__name__}",
+            dict(zip(map(key, results["params"]), scores, strict=True)),
+        )
+
+
+def ours(strategy, table, n_trials, seed):
+    """As a search drives it: the baseline first, and `lookahead` candidates under way."""
+    proposer, pending, scores = Proposer(GRAMMAR, strategy, seed), deque(), []
+    while len(scores) < n_trials:
+        while len(pending) < min(strategy.lookahead, n_trials - len(scores)):
+            pending.append(proposer.propose())
+            proposer.take(pending[-1])
+        derivation = pending.popleft()
+        scores.append(table[key(derivation.params)])
+        strategy.tell(Feedback(derivation, scores[-1]))
+    return max(scores)
+
+
+def options_of(table):
+    """For each step and operator, the values of each of its parameters."""
+    options = {step: {} for step in STEPS}
+    owners = {"FeatureUnion": ("PCA", "SelectKBest")}
+    for params in map(dict, table):
+        for step in STEPS:
+            operator = options[step].setdefault(params[step], {})
+            for name, value in params.items():
+                if "__" in name and name.split("__")[0] in owners.get(
+                    params[step], (params[step],)
+                ):
+                    operator.setdefault(name, set()).add(value)
+    return {
+        step: {op: {n: sorted(v) for n, v in sorted(ps.items())} for op, ps in sorted(ops.items())}
+        for step, ops in options.items()
+    }
+
+
+def optuna_tpe(table, options, n_trials, seed):
+    def objective(trial):
+        params = {}
+        for step, operators in options.items():
+            params[step] = operator = trial.suggest_categorical(step, list(operators))
+            for name, values in operators[operator].items():
+                label, places = f"{operator} {name}", range(len(values))
+                if isinstance(values[0], bool | tuple):
+                    params[name] = values[trial.suggest_categorical(label, places)]
+                else:
+                    params[name] = values[trial.suggest_int(label, 0, places[-1])]
+        return table[key(params)]
+
+    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed))
+    study.optimize(objective, n_trials)
+    return study.best_value
+
+
+def hyperopt_tpe(table, options, n_trials, seed):
+    space = [
+        hp.choice(
+            step,
+            [
+                {step: op} | {n: hp.choice(f"{op} {n}", values) for n, values in parameters.items()}
+                for op, parameters in operators.items()
+            ],
+        )
+        for step, operators in options.items()
+    ]
+    trials = hyperopt.Trials()
+    hyperopt.fmin(
+        lambda steps: -table[key(steps[0] | steps[1] | steps[2])],
+        space,
+        hyperopt.tpe.suggest,
+        n_trials,
+        trials=trials,
+        rstate=np.random.default_rng(seed),
+        verbose=False,
+    )
+    return -min(trials.losses())
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--seeds", type=int, default=30)
+    arguments.add_argument("--own", action="store_true")
+    args = arguments.parse_args()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    methods = {
+        "smbo, 50": lambda table, _, seed: ours(SMBO(), table, 50, seed),
+        "pge, 50": lambda table, _, seed: ours(PGE(), table, 50, seed),
+        "random, 100": lambda table, _, seed: ours(Random(), table, 100, seed),
+        "Optuna TPE, 100": lambda table, options, seed: optuna_tpe(table, options, 100, seed),
+        "hyperopt TPE, 100": lambda table, options, seed: hyperopt_tpe(table, options, 100, seed),
+    }
+    print_header("Regret in points", *methods)
+    regrets = []
+    for name, table in (own_tables if args.own else published_tables)(args.data):
+        options, best = options_of(table), max(table.values())
+        found = [
+            [run(table, options, seed) for seed in range(args.seeds)] for run in methods.values()
+        ]
+        regrets.append(100 * (best - np.array(found)))
+        print_row(name, *regrets[-1].mean(axis=1).round(2))
+    by_seed = np.mean(regrets, axis=0)
+    errors = by_seed.std(axis=1, ddof=1) / np.sqrt(args.seeds)
+    print_row(
+        "mean", *(f"{m:.2f} ± {e:.2f}" for m, e in zip(by_seed.mean(axis=1), errors, strict=True))
+    )
+    print_header("SMBO trials", "CPU ms a proposal")
+    for n_trials in (100, 1000):
+        start = time.process_time()
+        ours(SMBO(), table, n_trials, 0)
+        print_row(n_trials, 1000 * (time.process_time() - start) / n_trials)
+
+
+if __name__ == "__main__":
+    main()
