@@ -12,6 +12,7 @@ from sklearn_pge.nlp.tokens import Tokens
 
 MAX_PHRASE_TOKENS = 12
 MAX_RELATION_TOKENS = 30
+_PAIR_FLOOR = 0.06
 
 
 def learnable(tokens: Tokens, documents: Sequence[Document]) -> Annotations:
@@ -30,7 +31,7 @@ def _within_sentence(gold: Annotations) -> Array:
 
 
 def pairs(tokens: Tokens, phrases: Phrases) -> tuple[Array, Array]:
-    """Return the rows of each ordered pair of phrases that are near enough to be related."""
+    """Return the rows of each ordered pair of phrases that are near and likely enough to relate."""
     order = np.argsort(phrases.first, kind="stable")
     first = phrases.first[order]
     start, stop = tokens.sentence_bounds()
@@ -38,7 +39,9 @@ def pairs(tokens: Tokens, phrases: Phrases) -> tuple[Array, Array]:
         np.searchsorted(first, np.maximum(start[first], first - MAX_RELATION_TOKENS)),
         np.searchsorted(first, np.minimum(stop[first], first + MAX_RELATION_TOKENS + 1)),
     )
-    return order[source[source != target]], order[target[source != target]]
+    source, target = order[source], order[target]
+    keep = (source != target) & (phrases.score[source] * phrases.score[target] >= _PAIR_FLOOR)
+    return source[keep], target[keep]
 
 
 def relation_sets(gold: Annotations, source: Array, target: Array) -> list[tuple[str, ...]]:

@@ -55,16 +55,17 @@ _SPACY_OPTIONS = {
 _RELATION_THRESHOLD = "relation=f(0.15, 0.33, mean=0.31, sd=0.02)"
 
 _FROM_TEXT = f"""
-Layout := Stacked @ 12 | AB_C @ 4 | A_B_C @ 2 | A_BC | ABC
+Layout := Stacked @ 16 | AB_C @ 4 | A_B_C @ 2 | A_BC | ABC
 A_B_C := A B C
 AB_C := AB C
 A_BC := A BC
 ABC := JointExtractor(JointModel, find_phrases=True, vote=Vote)
-A := KeyPhraseTagger(PhraseModel, unit="span", labels=False)
-   | KeyPhraseTagger(TokenModel, unit="token", labels=False)
-AB := Verified @ 2 | Spans @ 2 | Tokens
-Spans := KeyPhraseTagger(PhraseModel, unit="span")
-Tokens := KeyPhraseTagger(TokenModel, unit="token")
+A := Spans | Tokens
+Spans := KeyPhraseTagger(PhraseModel, unit="span", labels=False)
+Tokens := KeyPhraseTagger(TokenModel, unit="token", labels=False)
+AB := Verified @ 2 | LabelledSpans @ 2 | LabelledTokens
+LabelledSpans := KeyPhraseTagger(PhraseModel, unit="span")
+LabelledTokens := KeyPhraseTagger(TokenModel, unit="token")
 Verified := KeyPhraseTagger(Crf, labels=False, cv=2)
     KeyPhraseTagger(PhraseLinear, unit="candidate", weight=f(0.4, 1, mean=0.7, sd=0.1))
 TokenModel := Crf @ 6 | Hmm @ 2 | PhraseModel @ 3
@@ -73,9 +74,9 @@ Hmm := HiddenMarkovModel(
     alpha=log(0.01, 1), emission_weight=log(0.05, 1), algorithm="map" @ 3 | "viterbi")
 
 Stacked := KeyPhraseTagger(PhraseLinear, unit="span", labels=2, cv=5) SecondOpinion Links Rerank
-SecondOpinion := none @ 2
-    | KeyPhraseTagger(Crf, labels=2, weight=0.4, cv=3) @ 3
-    | KeyPhraseTagger(Hmm, labels=2, weight=0.2, cv=3)
+SecondOpinion := none @ 3 | CrfOpinion @ 4 | HmmOpinion
+CrfOpinion := KeyPhraseTagger(Crf, labels=2, weight=0.4, cv=3)
+HmmOpinion := KeyPhraseTagger(Hmm, labels=2, weight=0.2, cv=3)
 Links := Separate @ 3 | StackedBC @ 2
 Separate := Labels StackedC
 Labels := KeyPhraseClassifier(overwrite=False, cv=3) @ 2
@@ -111,7 +112,7 @@ C := RelationExtractor(PairModel)
 StackedC := RelationExtractor(PairLinear, cv=3)
 Rerank := Reranker(Judge)
 Judge := HistGradientBoostingClassifier(
-    max_iter=i(50, 200, mean=100, sd=25), learning_rate=log(0.03, 0.15, mean=0.06, sd=0.1),
+    max_iter=i(50, 150, mean=100, sd=25), learning_rate=log(0.03, 0.15, mean=0.06, sd=0.1),
     max_depth=4 @ 3 | 3 | 5, max_features=f(0.1, 0.6, mean=0.3, sd=0.08),
     min_samples_leaf=40, max_bins=63, early_stopping=False)
 """
@@ -128,7 +129,7 @@ _MODELS = """
     C=log(0.1, 10), l1_ratio=1, solver="liblinear", tol=0.01)), max_rows=50000)
 {0}Kernel := BoundedClassifier(
     SVC(C=log(0.3, 30), kernel="rbf" @ 2 | "poly", degree=2, coef0=1.0),
-    max_rows=5000, max_comparisons=5e7)
+    max_rows=3000, max_features=3000, max_comparisons=2e7)
 {0}Bayes := MultinomialNB(alpha=log(0.01, 3))
 {0}Tree := BoundedClassifier(
     DecisionTreeClassifier(

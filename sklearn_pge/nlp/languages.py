@@ -37,10 +37,10 @@ _FUNCTION_WORDS = {
             estar esté estén estaba estaban""",
         "auxiliary": """puede pueden podría podrían pueda puedan podrá debe deben debería deberían
             suele suelen ha han haya hayan haber había hay""",
-        "adverb": """no nunca también tampoco más menos muy mucho tan tanto ya aún todavía casi bien mal aquí allí
-            ahora hoy pronto tarde cerca lejos dentro fuera alrededor acerca debajo encima quizás
-            poco apenas arriba abajo detrás delante
-            solo sólo siempre además así incluso luego entonces antes después demasiado""",
+        "adverb": """no nunca también tampoco más menos muy mucho tan tanto ya aún todavía casi
+            bien mal aquí allí ahora hoy pronto tarde cerca lejos dentro fuera alrededor acerca
+            debajo encima quizás poco apenas arriba abajo detrás delante solo sólo siempre además
+            así incluso luego entonces antes después demasiado""",
     },
     "en": {
         "determiner": """the a an this these those my your his her its our their each every some

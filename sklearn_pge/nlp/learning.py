@@ -140,15 +140,10 @@ class Model:
         )
 
     def _encode(self, examples: Examples) -> sparse.csr_array:
-        blocks, width = [], 1
+        blocks, width = [np.zeros((1, len(examples)), np.int32)], 1
         for name, values in self.vocabulary.items():
-            ids = examples.columns[name]
-            found = pd.Index(values).get_indexer(ids.ravel()).astype(np.int32).reshape(ids.shape)
-            found = np.where(found < 0, 0, found + width)
-            if found.ndim == 2:
-                found.sort(axis=1)
-                found[:, 1:][found[:, 1:] == found[:, :-1]] = 0
-            blocks.append(np.atleast_2d(found.T))
+            if (ids := examples.columns[name]).any():
+                blocks.append(_positions(ids, values, width))
             width += len(values)
         # Column 0 stays empty: it marks unknown ids, and gives a tiny corpus one column at least.
         indices = np.ascontiguousarray(np.concatenate(blocks).T)
@@ -160,6 +155,16 @@ class Model:
         if examples.vectors is None:
             return matrix
         return sparse.hstack([matrix, sparse.csr_array(examples.vectors)], format="csr")
+
+
+def _positions(ids: Array, values: Array, start: int) -> Array:
+    """Return each id's place in `values` plus `start`, and 0 if unknown or repeated in its bag."""
+    found = pd.Index(values).get_indexer(ids.ravel()).astype(np.int32).reshape(len(ids), -1)
+    found = np.where(found < 0, 0, found + start)
+    if ids.ndim == 2:
+        found.sort(axis=1)
+        found[:, 1:][found[:, 1:] == found[:, :-1]] = 0
+    return found.T
 
 
 class _Fitted:
