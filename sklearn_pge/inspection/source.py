@@ -1,0 +1,139 @@
+"""Python source in the making: expressions laid out in lines, and the names that they need."""
+
+import builtins
+import keyword
+import re
+import sys
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+WIDTH = 88
+_INDENT = "    "
+_ALIASES = {"numpy": "np", "pandas": "pd"}
+# scikit-learn shows these classes only after another import.
+_EXPERIMENTAL = {
+    "sklearn.impute._iterative": "enable_iterative_imputer",
+    "sklearn.model_selection._search_successive_halving": "enable_halving_search_cv",
+}
+
+
+@dataclass(frozen=True)
+class Code:
+    """An expression: `head`, then `items` with commas between them, then `tail`."""
+
+    head: str
+    items: tuple["Code", ...] = ()
+    tail: str = ""
+
+    @cached_property
+    def flat(self) -> str:
+        lone = "," if self.is_tuple and len(self.items) == 1 else ""
+        return self.head + ", ".join(item.flat for item in self.items) + lone + self.tail
+
+    @property
+    def is_tuple(self) -> bool:
+        return self.head == "(" or self.head.endswith((" (", "=("))
+
+    def after(self, prefix: str) -> "Code":
+        return Code(prefix + self.head, self.items, self.tail)
+
+    def lines(self, indent: str = "") -> list[str]:
+        if not self.items or len(indent + self.flat) < WIDTH:
+            return [indent + self.flat]
+        lines: list[str] = []
+        is_plain_list = self.tail == "]" and not any(item.items for item in self.items)
+        for item in self.items:
+            if is_plain_list and lines and len(f"{lines[-1]} {item.flat},") <= WIDTH:
+                lines[-1] += f" {item.flat},"
+            else:
+                lines += item.lines(indent + _INDENT)
+                lines[-1] += ","
+        return [indent + self.head, *lines, indent + self.tail]
+
+
+class Module:
+    """The imports and variables of a file. No two of their names clash."""
+
+    def __init__(self, *reserved: str) -> None:
+        self._taken = {*reserved, *_ALIASES.values(), *vars(builtins), *keyword.kwlist}
+        self._imported: dict[tuple[str, str], str] = {}
+        self._aliased: set[str] = set()
+        self._enabled: set[str] = set()
+        self._variables: dict[str, Code] = {}
+
+    def variable(self, wanted: str, code: Code) -> Code:
+        """Give `code` a name. The same code twice is two variables, as it is two objects."""
+        name = self._free(wanted)
+        self._variables[name] = code
+        return Code(name)
+
+    def member(self, module: str, name: str) -> str:
+        """Import `name`, and return what to call it."""
+        if module == "builtins":
+            return name
+        if module in _ALIASES:
+            self._aliased.add(module)
+            return f"{_ALIASES[module]}.{name}"
+        if (module, name) not in self._imported:
+            clashes = name in self._taken
+            wanted = f"{module.partition('.')[0]}_{name}" if clashes else name
+            self._imported[module, name] = self._free(wanted)
+        return self._imported[module, name]
+
+    def reference(self, value: Any) -> str | None:
+        """Import a class or function by its shortest path, or return None if it has none."""
+        path = getattr(value, "__qualname__", None) or getattr(value, "__name__", None)
+        if not isinstance(path, str):
+            return None
+        # A method of a built-in class knows only its class, and a ufunc may know nothing.
+        owner = getattr(value, "__objclass__", value)
+        home = getattr(owner, "__module__", None) or ""
+        parts = home.split(".")
+        prefixes = [".".join(parts[:n]) for n in range(1, len(parts) + 1)]
+        first, dot, rest = path.partition(".")
+        if home.startswith("_") and home in sys.stdlib_module_names:
+            prefixes.insert(0, home[1:])
+        for module in [*prefixes, "numpy", "scipy.special"]:
+            found = vars(sys.modules[module]).get(first) if module in sys.modules else None
+            for attribute in rest.split(".") if rest else ():
+                found = getattr(found, attribute, None)
+            if found is value:
+                if home in _EXPERIMENTAL:
+                    self._enabled.add(_EXPERIMENTAL[home])
+                return self.member(module, first) + dot + rest
+        return None
+
+    def text(self, last: Code) -> str:
+        blocks = [code.after(f"{name} = ").lines() for name, code in self._variables.items()]
+        return "\n\n".join("\n".join(b) for b in [*self._imports(), *blocks, last.lines()]) + "\n"
+
+    def _imports(self) -> list[list[str]]:
+        names = defaultdict(list)
+        for (module, name), alias in sorted(self._imported.items()):
+            names[module].append(name if name == alias else f"{name} as {alias}")
+        standard, own = [], []
+        others = [f"import {module} as {_ALIASES[module]}" for module in sorted(self._aliased)]
+        others += [f"from sklearn.experimental import {name}" for name in sorted(self._enabled)]
+        for module, members in names.items():
+            lines = [f"from {module} import {', '.join(members)}"]
+            if len(lines[0]) > WIDTH:
+                lines = [f"from {module} import (", *(f"{_INDENT}{m}," for m in members), ")"]
+            if module == "__main__":
+                own += ["# From your script or notebook. Elsewhere, define them here.", *lines]
+            elif module.partition(".")[0] in sys.stdlib_module_names:
+                standard += lines
+            else:
+                others += lines
+        return [block for block in (standard, others, own) if block]
+
+    def _free(self, wanted: str) -> str:
+        stem = re.sub(r"\W+", "_", wanted, flags=re.ASCII).strip("_")[:40]
+        name = stem = stem if stem.isidentifier() else f"step_{stem}"
+        number = 1
+        while name in self._taken:
+            number += 1
+            name = f"{stem}_{number}"
+        self._taken.add(name)
+        return name
