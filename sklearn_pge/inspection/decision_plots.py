@@ -318,7 +318,7 @@ def _draw_choice(panel: Any, path: Path, node: Choice) -> None:
     fills = [colours.get(option, GREY) for option in range(len(names))]
     bands = panel.stackplot(path.candidates, shares.T, colors=fills, alpha=0.8, linewidth=0)
     shown = sorted(widest, reverse=True)
-    labels = [f"{shares[0, i]:.0%} → {shares[-1, i]:.0%}  {names[i]}" for i in shown]
+    labels = [f"{names[i]}: {shares[0, i]:.0%} → {shares[-1, i]:.0%}" for i in shown]
     layout = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "handlelength": 0.8}
     legend(panel, [bands[i] for i in shown], labels, labelspacing=0.2, **layout)
     panel.set_yticks([])
@@ -329,5 +329,5 @@ def _draw_range(panel: Any, path: Path, node: Range) -> None:
     reach = math.sqrt(3) * sd
     panel.fill_between(path.candidates, mean - reach, mean + reach, color=SKY, alpha=0.5, lw=0)
     panel.plot(path.candidates, mean, color=BLUE)
-    values = sorted({node.from_unit(unit) for unit in (0, 0.25, 0.5, 0.75, 1)})
+    values = sorted({node.from_unit(unit) for unit in np.linspace(0, 1, int(min(node.size, 5)))})
     panel.set_yticks([node.to_unit(v) for v in values], [f"{value:.4g}" for value in values])

@@ -151,4 +151,7 @@ def _regression(design: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarr
     leverages = model.alpha_ * np.sum(design @ model.sigma_ * design, axis=1) + 1 / len(y)
     left_out = residuals / np.maximum(1 - leverages, 1e-12)
     r2, cv_r2 = (float(1 - np.mean(errors**2)) for errors in (residuals, left_out))
-    return model.coef_ * spread, model.sigma_ * spread**2, r2, cv_r2
+    # With few candidates the fit passes through them all, and would take itself to be exact.
+    noise = max(1 - cv_r2, 1 / model.alpha_)
+    covariance = np.linalg.inv(model.lambda_ * np.eye(n_columns) + design.T @ design / noise)
+    return model.coef_ * spread, covariance * spread**2, r2, cv_r2

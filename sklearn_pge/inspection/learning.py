@@ -12,6 +12,8 @@ from sklearn_pge.inspection.results import derivations_of, results_of
 from sklearn_pge.strategies import PGE, Feedback, make_strategy
 from sklearn_pge.trials import BUDGET_ENDED, STOPPED
 
+_POINTS = 200
+
 
 @dataclass(frozen=True)
 class Path:
@@ -46,9 +48,10 @@ def paths_of(search: Any) -> dict[str, Path]:
         for derivation, score, error in rows
         if not (math.isnan(score) and error in (BUDGET_ENDED, STOPPED))
     ]
+    step = learner.population * math.ceil(len(told) / learner.population / _POINTS)
     for count, feedback in enumerate(told, 1):
         learner.tell(feedback)
-        if count % learner.population == 0 or count == len(told):
+        if count % step == 0 or count == len(told):
             candidates.append(count)
             states.append(dict(learner.distributions_))
     paths = {}

@@ -46,6 +46,7 @@ from sklearn_pge.inspection.tables import failures, leaderboard, pareto_front
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _CAUSES_SHOWN = 50
 _ERROR_LENGTH = 2000
+_WEAK_FIT = 0.3
 
 
 def write_report(search: Any, path: str | os.PathLike[str]) -> Path:
@@ -147,7 +148,7 @@ def _winner(search: Any) -> list[Element]:
 
 def _leaders(search: Any) -> list[Element]:
     note = (
-        "Steps that differ from the first row are bold, and arguments that never varied are left "
+        "Steps that differ from the first row are bold, and most defaults and constants are left "
         "out. The spread is over folds, and times are for one. "
         "to_python(search, row) gives the code of any row."
     )
@@ -193,8 +194,10 @@ def _decisions(search: Any) -> list[Element]:
         f"A regression on {importance.n_candidates:,} candidates explains {importance.r2:.0%} of "
         f"the variance in their scores, and {max(importance.cv_r2, 0):.0%} in cross-validation."
     )
+    if importance.cv_r2 < _WEAK_FIT:
+        note += " That is little, so take these effects as hints. More candidates may help."
     if importance.n_clipped:
-        note += f" Here and in the plots, {importance.n_clipped} extreme scores are clipped."
+        note += f" Extreme scores, clipped here and in the plots: {importance.n_clipped}."
     effects = tag("details", tag("summary", "All effects"), table(importance.effects))
     return [tag("p", note), tag("div", *figures, class_="plots"), effects]
 

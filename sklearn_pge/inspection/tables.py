@@ -17,6 +17,7 @@ from sklearn_pge.inspection.results import (
     winning_row,
 )
 from sklearn_pge.inspection.summary import summaries
+from sklearn_pge.trials import BUDGET_ENDED, STOPPED
 
 _NUMBER = re.compile(r"0x[0-9a-f]+|-?\d[\d.,]*(e[-+]?\d+)?")
 _SUSPECTS = 3
@@ -134,8 +135,10 @@ def failures(search: Any) -> pd.DataFrame:
         shared = set.intersection(*(set(_pairs(params[row])) for row in rows))
         telling = [p for p in _pairs(params[first]) if p in shared and uses[p] < len(params)]
         names = [name for name, _ in sorted(telling, key=uses.__getitem__)[:_SUSPECTS]]
-        suspects = {name: params[first][name] for name in names}
-        table.append((len(rows), results["status"][first], results["error"][first], suspects, rows))
+        status, error = results["status"][first], results["error"][first]
+        blameless = error in (BUDGET_ENDED, STOPPED)
+        suspects = {} if blameless else {name: params[first][name] for name in names}
+        table.append((len(rows), status, error, suspects, rows))
     return pd.DataFrame(table, columns=["count", "status", "error", "suspects", "rows"])
 
 

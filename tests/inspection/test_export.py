@@ -68,7 +68,7 @@ def test_tables_and_text_predict_the_same_without_this_package(tabular, preproce
     named = Pipeline([("scale", StandardScaler().set_output(transform="pandas"))])
     pick = ColumnTransformer([("import", IterativeImputer(), make_column_selector("petal"))])
     own = Grammar("Model := named pick GaussianNB()", namespace={"named": named, "pick": pick})
-    unlike = Grammar("Model := Ridge() | DecisionTreeRegressor(max_depth=3)")
+    unlike = Grammar("Model := Ridge(alpha=0.1) | KNeighborsRegressor()")
     quick = partial(GrammarSearchCV, n_iter=2, cv=2, random_state=0)
     cases = {
         "awkward names": (quick(), awkward, labels),
@@ -76,7 +76,7 @@ def test_tables_and_text_predict_the_same_without_this_package(tabular, preproce
         "texts": (quick(), *texts(60)),
         "sparse": (quick("regression"), sparse, y),
         "vote": (quick(n_iter=5, ensemble_size=3), frame.drop(columns="notes"), labels),
-        "mean": (quick(unlike, ensemble_size=2), X, y),
+        "mean": (quick(unlike, ensemble_size=2, racing=False), X, y),
         "ngrams": (DataPipelineSearchCV(GaussianNB(), "ngrams", n_iter=2, cv=2), *texts(60)),
         "set_output": (quick(own), *load_iris(return_X_y=True, as_frame=True)),
     }

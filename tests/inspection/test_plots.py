@@ -34,6 +34,7 @@ DISPLAYS = [
 @pytest.fixture(autouse=True)
 def no_windows():
     pyplot.switch_backend("agg")
+    pyplot.close("all")
     yield
     pyplot.close("all")
 
@@ -116,7 +117,10 @@ def test_what_users_wrote_is_not_mathtext(kind):
     search = planted_search(text, lambda a, b: len(a + b), scoring=scoring, refit=price)
     figure = kind.from_estimator(search).figure_
     figure.canvas.draw()
-    assert kind is StatusDisplay or any(price in t.get_text() for t in figure.findobj(Text))
+    written = "".join(text.get_text() for text in figure.findobj(Text))
+    assert price in written or kind is StatusDisplay
+    # matplotlib takes a leading underscore to mean that a label is not for the legend.
+    assert "_a:" in written or kind is not LearnedGrammarDisplay
 
 
 def test_long_options_stay_apart():

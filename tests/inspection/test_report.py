@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from html.parser import HTMLParser
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -67,6 +68,7 @@ def marked_up():
 
 
 def test_report_is_whole_and_needs_no_network(search, tmp_path):
+    figures = pyplot.get_fignums()
     page = Page(write_report(search, str(tmp_path / "report.html")))
     assert len(page.pictures) == 7
     assert all(link.startswith(("#", "data:")) for link in page.links)
@@ -74,7 +76,7 @@ def test_report_is_whole_and_needs_no_network(search, tmp_path):
     assert to_python(search) in page.text
     assert f"{search.best_score_:#.4g}" in page.text
     assert type(search.best_estimator_[-1]).__name__ in page.text.partition("As Python")[0]
-    assert not pyplot.get_fignums()
+    assert pyplot.get_fignums() == figures
 
 
 @pytest.mark.filterwarnings("error")
@@ -147,3 +149,10 @@ def test_missing_matplotlib_leaves_an_old_report_alone(monkeypatch, preprocessin
     with pytest.raises(ImportError, match=r"sklearn-pge\[plots\]"):
         write_report(preprocessing[0], path)
     assert path.read_text() == "old"
+
+
+def test_example(tmp_path):
+    script = Path(__file__).parents[2] / "examples" / "report.py"
+    subprocess.run([sys.executable, script, tmp_path, "--n-iter", "4"], check=True)
+    assert Page(tmp_path / "search.html").pictures
+    assert pyplot.imread(tmp_path / "search.png").std() > 0
