@@ -40,7 +40,7 @@ def abilities(model: str) -> set[str]:
     return {name for name, present in has.items() if present}
 
 
-@lru_cache(maxsize=200_000)
+@lru_cache(maxsize=50_000)
 def parse(model: str, words: tuple[str, ...]) -> Parse:
     """Analyse one sentence. The cache spares a search from doing so in every fold."""
     pipeline = load(model)

@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 
 # Longer runs are cut, which keeps the number of phrase pairs linear in the text.
 MAX_SENTENCE_TOKENS = 120
+_LONGEST_CACHED_LINE = 500
 
 # Thai, kana and Han are written without spaces: each character is a token.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
@@ -41,7 +42,6 @@ def _ends_sentence(text: str, tokens: list[tuple[int, int]], start: int) -> bool
     return not (is_initial or text[start].islower() or text[start].isdigit())
 
 
-@lru_cache(maxsize=20_000)
 def _segment_line(line: str, tokenizer: str) -> tuple[Sentence, ...]:
     sentences: list[list[tuple[int, int]]] = []
     for match in _pattern(tokenizer).finditer(line):
@@ -55,11 +55,29 @@ def _segment_line(line: str, tokenizer: str) -> tuple[Sentence, ...]:
     return tuple(map(tuple, sentences))
 
 
+_segment_short_line = lru_cache(maxsize=20_000)(_segment_line)
+
+
+def _is_wrapped(text: str, before: Sentence, after: Sentence) -> bool:
+    """Tell whether the line break between two runs of tokens falls inside a sentence."""
+    (last, end), (start, _) = before[-1], after[0]
+    return (
+        text[start].islower()
+        and text[last] not in _STOPS
+        and text.count("\n", end, start) == 1
+        and len(before) + len(after) <= MAX_SENTENCE_TOKENS
+    )
+
+
 def segment(text: str, tokenizer: str) -> list[Sentence]:
-    """Return the tokens of each sentence. A line break always ends a sentence."""
-    sentences = []
+    """Return the tokens of each sentence. A line break ends one, unless the text is wrapped."""
+    sentences: list[Sentence] = []
     for line in _LINE.finditer(text):
         shift = line.start()
-        for sentence in _segment_line(line.group(), tokenizer):
-            sentences.append(tuple([(start + shift, end + shift) for start, end in sentence]))
+        split = _segment_short_line if len(line[0]) <= _LONGEST_CACHED_LINE else _segment_line
+        for spans in split(line[0], tokenizer):
+            sentence = tuple([(start + shift, end + shift) for start, end in spans])
+            if sentences and _is_wrapped(text, sentences[-1], sentence):
+                sentence = sentences.pop() + sentence
+            sentences.append(sentence)
     return sentences

@@ -54,6 +54,11 @@ def test_tokens_and_sentences():
         ["Mix", "!"],
         ["see", "fig", ".", "2", "of", "EE", ".", "UU", ".", "hoy"],
     ]
+    assert words("Title\r\nMix the\r\nflour\n\nand") == [
+        ["Title"],
+        ["Mix", "the", "flour"],
+        ["and"],
+    ]
     assert words("2.5ml X-gal", "fine") == [["2.5", "ml", "X", "-", "gal"]]
     assert words("हिन्दी भाषा") == [["हिन्दी", "भाषा"]]
     assert words("中文。好") == [["中", "文", "。"], ["好"]]

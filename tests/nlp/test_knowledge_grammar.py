@@ -10,9 +10,12 @@ from sklearn.pipeline import Pipeline
 
 from sklearn_pge import GrammarSearchCV
 from sklearn_pge.nlp import (
+    Document,
+    KeyPhrase,
     KeyPhraseTagger,
     RelationExtractor,
     TextAnalyzer,
+    UnlearnableAnnotationWarning,
     ehealth_f1,
     knowledge_grammar,
     read_brat,
@@ -99,6 +102,13 @@ def test_a_search_gives_a_pipeline_with_the_scores_of_cross_validation(given):
     scores = cross_val_score(search.grammar_.build(search.best_params_), X, TRAIN, cv=cv)
     assert search.best_score_ == pytest.approx(scores.mean())
     assert ehealth_f1(TEST, search.predict(inputs(TEST, given))) > 0.85
+
+
+def test_a_search_says_once_what_cannot_be_learned():
+    gold = [*TRAIN, Document("Heat it", [KeyPhrase((0, 2), "Action")])]
+    with pytest.warns(UnlearnableAnnotationWarning) as caught:
+        GrammarSearchCV(GRAMMAR, n_iter=2, cv=2).fit(texts_of(gold), gold)
+    assert len(caught) == 1
 
 
 def test_a_new_relation_model_or_threshold_retrains_nothing_before_it(monkeypatch):
