@@ -66,14 +66,18 @@ Tokens := KeyPhraseTagger(TokenModel, unit="token", labels=False)
 AB := Verified @ 2 | LabelledSpans @ 2 | LabelledTokens
 LabelledSpans := KeyPhraseTagger(PhraseModel, unit="span")
 LabelledTokens := KeyPhraseTagger(TokenModel, unit="token")
-Verified := KeyPhraseTagger(Crf, labels=False, cv=2)
+Proposals := KeyPhraseTagger(Crf, labels=False, cv=2)
+Verified := Proposals
     KeyPhraseTagger(PhraseLinear, unit="candidate", weight=f(0.4, 1, mean=0.7, sd=0.1))
 TokenModel := Crf @ 6 | Hmm @ 2 | PhraseModel @ 3
 Crf := ConditionalRandomField(c1=0.0 @ 4 | 0.1, c2=1.5 @ 4 | 0.5 | 4.0)
 Hmm := HiddenMarkovModel(
     alpha=log(0.01, 1), emission_weight=log(0.05, 1), algorithm="map" @ 3 | "viterbi")
 
-Stacked := KeyPhraseTagger(PhraseLinear, unit="span", labels=2, cv=5) SecondOpinion Links Rerank
+Stacked := Candidates Rerank
+Candidates := Averaged @ 5 | Checked
+Checked := Proposals KeyPhraseTagger(PhraseLinear, unit="candidate", weight=0.7, cv=3) StackedC
+Averaged := KeyPhraseTagger(PhraseLinear, unit="span", labels=2, cv=5) SecondOpinion Links
 SecondOpinion := none @ 3 | CrfOpinion @ 4 | HmmOpinion
 CrfOpinion := KeyPhraseTagger(Crf, labels=2, weight=0.4, cv=3)
 HmmOpinion := KeyPhraseTagger(Hmm, labels=2, weight=0.2, cv=3)
@@ -145,6 +149,7 @@ _MODELS = """
 _STARTS: dict[str | None, list[dict[str, Any]]] = {
     None: [
         {"Layout": "AB_C", "AB": "Verified"},
+        {"Layout": "Stacked", "Candidates": "Checked"},
         {"Layout": "Stacked", "SecondOpinion": "none"},
         {"Layout": "Stacked"},
         {"Layout": "Stacked", "Links": "StackedBC"},
