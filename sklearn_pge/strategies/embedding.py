@@ -12,7 +12,9 @@ import numpy as np
 from sklearn_pge.grammar import Choice, Derivation, Range
 
 # Together, the decisions inside an alternative weigh this much beside the choice that led to it.
-_INNER_WEIGHT = 0.6
+_INNER_WEIGHT = 0.35
+# One of so few numbers is also a category: it may score quite unlike its neighbours.
+_FEW_VALUES = 10
 _ARC = 0.75 * math.pi
 
 
@@ -45,10 +47,12 @@ class Embedding:
             unit = site.node.to_unit(value) if isinstance(site.node, Range) else None
             if isinstance(site.node, Choice) and (units := _ordered(site.node)):
                 unit = units[value]
-            if unit is None:
-                parts = [(value, 1.0)]
-            else:
-                parts = [("cos", math.cos(_ARC * unit)), ("sin", math.sin(_ARC * unit))]
+            parts: list[tuple[Any, float]] = []
+            if unit is not None:
+                parts += [("cos", math.cos(_ARC * unit)), ("sin", math.sin(_ARC * unit))]
+            if isinstance(site.node, Choice) or site.node.size <= _FEW_VALUES:
+                weight *= math.sqrt(0.5) if parts else 1
+                parts.append((value, 1.0))
             for part, size in parts:
                 key = site.name, site.node, part
                 if key not in self._columns:

@@ -26,11 +26,11 @@ class PGE(Strategy):
 
     Parameters
     ----------
-    population : int, default=4
+    population : int, default=8
         Candidates in a generation, which is also how many may be evaluated side by side.
     selection : int, default=5
         How many of the best pipelines the distributions move towards.
-    learning_rate : float, default=0.2
+    learning_rate : float, default=0.3
         How far they move, from 0 to 1.
     elitism : bool, default=True
         Select from all generations, not only the last, and draw half of the samples as small
@@ -57,9 +57,9 @@ class PGE(Strategy):
     def __init__(
         self,
         *,
-        population: int = 4,
+        population: int = 8,
         selection: int = 5,
-        learning_rate: float = 0.2,
+        learning_rate: float = 0.3,
         elitism: bool = True,
         contextual: bool = True,
         exploration: float = 0.3,

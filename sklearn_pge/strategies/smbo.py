@@ -10,9 +10,9 @@ from sklearn_pge.strategies.base import Feedback, Strategy
 from sklearn_pge.strategies.mutation import mutate
 from sklearn_pge.strategies.surrogate import Surrogate
 
-_PARENTS = 5
+_PARENTS = 3
 _MUTANTS = 20
-_SAMPLES = 10
+_SAMPLES = 25
 
 
 class SMBO(Strategy):
@@ -23,7 +23,7 @@ class SMBO(Strategy):
 
     Parameters
     ----------
-    n_initial : int, default=5
+    n_initial : int, default=10
         How many scores to gather before the model is used.
     weigh_cost : bool, default=True
         Whether a cheaper candidate is preferred to a slightly more promising one.
@@ -39,7 +39,7 @@ class SMBO(Strategy):
     GrammarSearchCV(strategy=SMBO(lookahead=8))
     """
 
-    def __init__(self, *, n_initial: int = 5, weigh_cost: bool = True, lookahead: int = 2) -> None:
+    def __init__(self, *, n_initial: int = 10, weigh_cost: bool = True, lookahead: int = 2) -> None:
         self.n_initial = n_initial
         self.weigh_cost = weigh_cost
         self.lookahead = lookahead

@@ -14,12 +14,12 @@ from sklearn_pge.strategies.embedding import Embedding, Point
 # Bounds that keep the time for a proposal flat however long the search is.
 _MAX_OBSERVATIONS = 150
 _MAX_POOL = 250
-_SCALE = 0.25
-_NOISE = 0.1
-_ADDITIVE = 0.3
-_RELEVANCE_SD = 0.8
+# Chosen on the tables of `benchmarks/trials.py --own`.
+_SCALE = 0.5
+_NOISE = 0.02
+_RELEVANCE_SD = 0.5
 _RELEVANCE_STEPS = 3
-_OPTIMISM = 1.0
+_OPTIMISM = 2.0
 _COST_EXPONENT = 0.5
 
 
@@ -63,7 +63,7 @@ class Surrogate:
         points = list(self._pool.values())
         if not points:
             return None
-        order = np.argsort(-self._merit(points), kind="stable")
+        order = np.argsort(-self._merit(points).round(6), kind="stable")
         self._pool = {points[i].derivation: points[i] for i in order[1:_MAX_POOL]}
         chosen = points[order[0]]
         self._pending[chosen.derivation] = chosen
@@ -84,8 +84,7 @@ class Surrogate:
         # Pending candidates leave the mean alone, but use up the uncertainty around them.
         targets = np.column_stack([y, costs - np.mean(costs)])
         mean, log_cost = linalg.solve_triangular(factor[:n, :n], targets, lower=True).T @ cross[:n]
-        prior = 1 + _ADDITIVE * (new**2).sum(axis=1)
-        sd = _OPTIMISM * np.sqrt(np.maximum(prior - (cross**2).sum(axis=0), 1e-9))
+        sd = _OPTIMISM * np.sqrt(np.maximum(1 - (cross**2).sum(axis=0), 1e-9))
         z = (mean - y.max()) / sd
         gain = sd * (z * special.ndtr(z) + np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi))
         return np.log(np.maximum(gain, 1e-300)) - self.weigh_cost * _COST_EXPONENT * log_cost
@@ -103,17 +102,12 @@ class Surrogate:
             kernel = _kernel(Z, Z)
             inverse = np.linalg.inv(kernel + _NOISE * np.eye(len(y)))
             alpha = inverse @ y
-            slope = (np.outer(alpha, alpha) - inverse) / 2
-            near = slope * (kernel - _ADDITIVE * Z @ Z.T)
-            by_column = (Z * ((2 * near + _ADDITIVE * slope) @ Z)).sum(axis=0)
-            by_column -= 2 * near.sum(axis=1) @ Z**2
+            slope = (np.outer(alpha, alpha) - inverse) * kernel
+            by_column = (Z * (slope @ Z)).sum(axis=0) - slope.sum(axis=1) @ Z**2
             by_group = np.bincount(groups, by_column, len(self._log_relevance))
             gradient = by_group - self._log_relevance / _RELEVANCE_SD**2
             self._log_relevance = self._log_relevance + np.clip(0.1 * gradient, -0.2, 0.2)
 
 
 def _kernel(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    """Near pipelines score alike, and each decision also has an effect of its own."""
-    products = A @ B.T
-    distances = (A**2).sum(axis=1)[:, None] + (B**2).sum(axis=1) - 2 * products
-    return np.exp(-distances) + _ADDITIVE * products
+    return np.exp(2 * A @ B.T - (A**2).sum(axis=1)[:, None] - (B**2).sum(axis=1))
