@@ -17,6 +17,8 @@ from sklearn_pge.evaluation.scoring import Scoring
 from sklearn_pge.fitting import fit_search
 from sklearn_pge.grammar import Grammar
 
+_BY_HAND = "grammar_.build(best_params_) gives the best pipeline, to fit by hand."
+
 
 def _delegated(name: str) -> Any:
     def has_method(search: "BaseSearch") -> bool:
@@ -119,18 +121,12 @@ class BaseSearch(MetaEstimatorMixin, BaseEstimator, ABC):
 
     def _check_refit(self, name: str) -> None:
         if not self.refit:
-            raise AttributeError(
-                f"{name} needs refit, but this search has refit=False. "
-                "grammar_.build(best_params_) gives the best pipeline, to fit by hand."
-            )
+            raise AttributeError(f"{name} needs refit, but this search has refit=False. {_BY_HAND}")
 
     def _winner(self) -> Any:
         check_is_fitted(self, "cv_results_")
         if "best_estimator_" not in vars(self):
-            raise NotFittedError(
-                "The search has results, but did not refit. "
-                "grammar_.build(best_params_) gives the best pipeline, to fit by hand."
-            )
+            raise NotFittedError(f"The search has results, but did not refit. {_BY_HAND}")
         return vars(self)["best_estimator_"]
 
     def _repr_mimebundle_(self, **keywords: Any) -> dict[str, str]:
@@ -147,6 +143,7 @@ class BaseSearch(MetaEstimatorMixin, BaseEstimator, ABC):
             tags.estimator_type = model.estimator_type
             tags.classifier_tags = deepcopy(model.classifier_tags)
             tags.regressor_tags = deepcopy(model.regressor_tags)
+            tags.input_tags.pairwise = model.input_tags.pairwise
             tags.target_tags.required = model.target_tags.required
         return tags
 

@@ -10,6 +10,8 @@ from sklearn_pge.evaluation.journal import Entry, Journal
 from sklearn_pge.evaluation.tasks import Result, Stage
 from sklearn_pge.grammar import Derivation, Grammar
 
+_BY_LIMITS = ("timeout", "memory", "invalid")
+
 
 class Checkpoint:
     """With `journal=None` it remembers nothing."""
@@ -28,7 +30,7 @@ class Checkpoint:
             entry = journal.entries.pop()  # newest first
             decisions = tuple(entry.decisions)
             self._decisions.setdefault(entry.trial, decisions)
-            stands = entry.result.status not in ("timeout", "memory") or entry.limits == limits
+            stands = entry.result.status not in _BY_LIMITS or entry.limits == limits
             if entry.stage in index and stands:
                 self._results[decisions].setdefault(index[entry.stage], entry.result)
 

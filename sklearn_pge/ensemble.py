@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.utils import Bunch
+from sklearn.utils import Bunch, _safe_indexing
 
 from sklearn_pge.evaluation.evaluator import Problem
 from sklearn_pge.evaluation.folds import count_rows
@@ -31,23 +31,23 @@ class Ballot:
         self._parts = np.repeat(np.arange(len(tests)), list(map(len, tests)))
         if len(tests) == 1:
             self._parts = np.arange(len(self._rows)) % 2
-        self._kept: dict[int, tuple[float, np.ndarray]] = {}
+        self._kept: dict[int, tuple[Trial, np.ndarray]] = {}
 
     def add(self, trial: Trial, predictions: Sequence[np.ndarray | None]) -> None:
         if trial.status == "ok" and all(part is not None for part in predictions):
-            self._kept[trial.number] = trial.score, np.concatenate(predictions)  # type: ignore[arg-type]
+            self._kept[trial.number] = trial, np.concatenate(predictions)  # type: ignore[arg-type]
         if len(self._kept) > _KEPT:
             del self._kept[self.ranked()[-1]]
 
     def ranked(self) -> list[int]:
-        return sorted(self._kept, key=lambda number: -self._kept[number][0])
+        return sorted(self._kept, key=lambda number: -self._kept[number][0].score)
 
     def weights(self, numbers: list[int], among: Any = slice(None)) -> dict[int, float]:
         """Add whichever member lowers the log loss or squared error most, again and again."""
         places = np.arange(len(self._rows))[among]
         places = places[:: -(-len(places) // _SELECTION_ROWS)]
         rows, classes = self._rows[places], self.problem.classes
-        y = self.problem.y[rows]
+        y = np.asarray(self.problem.y)[rows]
         if classes is None:
             table = np.array([(self._kept[n][1][places] - y).ravel() for n in numbers])
         else:
@@ -69,23 +69,31 @@ class Ballot:
                 best_loss, best = losses[chosen], counts / turn
         return {numbers[i]: float(best[i]) for i in np.argsort(-best, kind="stable") if best[i]}
 
-    def honest_score(self, numbers: list[int]) -> float:
-        """Score each fold with weights that were chosen on the other rows."""
+    def _score_without(self, number: int, part: int) -> float:
+        folds = self._kept[number][0].folds
+        others = [fold for k, fold in enumerate(folds) if k != part] or folds
+        return sum(fold.test[self.problem.scoring.target(fold.test)] for fold in others)
+
+    def honest_scores(self, numbers: list[int], count: int) -> np.ndarray:
+        """Score each fold with the best `count` voters and their weights from the other rows."""
         problem, scores = self.problem, []
         for part in np.unique(self._parts):
             inside = self._parts == part
             rows = self._rows[inside]
             others = ~np.isin(self._rows, rows)
-            weights = self.weights(numbers, others if others.any() else ~inside)
+            best = sorted(numbers, key=lambda n: -self._score_without(n, part))[:count]
+            weights = self.weights(best, others if others.any() else ~inside)
             mixed: Any = sum(weight * self._kept[n][1][inside] for n, weight in weights.items())
             vote, known = _vote([], [], problem), {"predict": mixed}
             if problem.classes is not None:
                 vote.classes_ = problem.classes
                 known = {"predict_proba": mixed, "predict": problem.classes[mixed.argmax(axis=1)]}
             metadata = take_rows(problem.metadata, rows, count_rows(problem.X))
-            found, _ = problem.scoring(Predictions(vote, known), None, problem.y[rows], metadata)
+            found, _ = problem.scoring(
+                Predictions(vote, known), None, _safe_indexing(problem.y, rows), metadata
+            )
             scores.append(found[problem.scoring.target(found)])
-        return float(np.mean(scores))
+        return np.array(scores)
 
 
 def fitted_vote(

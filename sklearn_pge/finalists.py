@@ -36,6 +36,7 @@ class Finalists:
         self.weights: dict[int, float] = {}
         self.vote_score = math.nan
         self.ballot = ballot
+        self.will_refit = bool(refit)
         self._refit = refit
         self._table = table
         self._prefer_simple = prefer_simple
@@ -85,13 +86,15 @@ class Finalists:
     def give_up(self, cause: str) -> None:
         """Choose among the models at hand, since there is no time for another refit."""
         if voters := [number for number in self._voters() if number in self.refits]:
-            self._elect(voters)
+            self._elect(voters, self.trials[voters[0]])
             return
         fitted = [self.trials[number] for number in self.refits]
         winner = max(fitted, key=self._standing, default=None)
         better = [t for t in self._ok() if not winner or self._standing(t) > self._standing(winner)]
         self._disqualify([trial.number for trial in better], "timeout", cause)
         self.winner = winner
+        if self.ballot and winner:
+            self._elect([], winner)
 
     def _voters(self) -> list[int]:
         ranked = self.ballot.ranked() if self.ballot else []
@@ -116,16 +119,30 @@ class Finalists:
             if not 0 <= int(index) < len(ok):
                 raise IndexError(f"refit returned {index}, out of range for {len(ok)} rows.")
             self.winner = ok[int(index)]
-        self._elect(self._voters())
+        if self.ballot and self.winner:
+            self._elect(self._voters(), self.winner)
 
-    def _elect(self, voters: list[int]) -> None:
+    def _elect(self, voters: list[int], best: Trial) -> None:
+        """Choose the vote, which is `best` alone where mixing clearly does harm."""
+        self.weights, self.vote_score = {best.number: 1.0}, best.score
         if not (self.ballot and voters):
             return
-        self.vote_score = self.ballot.honest_score(voters)
-        if self._prefer_simple and self.vote_score < self.trials[0].score:
-            # Nothing that scored below the baseline is returned.
-            voters, self.vote_score = voters[:1], self.trials[voters[0]].score
-        self.weights = self.ballot.weights(voters)
+        floor = self.trials[0].score if self._prefer_simple else -math.inf
+        # Weights minimise log loss or squared error, which may favour members that the user's
+        # metric dislikes. So the vote must hold its own against that metric's favourite alone.
+        alone = self.ballot.honest_scores(voters, 1)
+        if best.number == voters[0]:
+            # Where even this is below the baseline, what is returned is just the best candidate.
+            self.vote_score = best.score if alone.mean() < floor else float(alone.mean())
+        else:  # the best cannot vote
+            alone += best.score - self.trials[voters[0]].score
+        for n_voters in (len(voters), self.ballot.size):
+            scores = self.ballot.honest_scores(voters, n_voters)
+            margin = (scores - alone).std(ddof=1) / math.sqrt(len(scores))
+            if scores.mean() >= alone.mean() - margin and not scores.mean() < floor:
+                self.weights = self.ballot.weights(voters[:n_voters])
+                self.vote_score = float(scores.mean())
+                return
 
     def _disqualify(self, numbers: list[int], status: Any, error: str) -> None:
         for number in numbers:

@@ -65,7 +65,7 @@ def fit_search(cv: Any, X: Any, y: Any, given: dict[str, Any]) -> None:
             journal = stack.enter_context(closing(Journal(cv.checkpoint, identity, seed)))
             seed = journal.seed
         problem, grammar = make_problem(seed), grammar.with_seed(seed)
-        _warn_of_unweighted_scorers(problem)
+        _warn_of_unweighted_scorers(problem, grammar)
         _check_ensemble(cv, problem, task)
         n_folds = sum(stage.is_fold for stage in problem.stages)
         table = partial(
@@ -77,8 +77,8 @@ def fit_search(cv: Any, X: Any, y: Any, given: dict[str, Any]) -> None:
         if cv.verbose:
             from sklearn_pge.progress import Progress  # tqdm is slow to import
 
-            total = min(settings.n_iter or (math.inf if cv.time_budget else 1e9), grammar.count())
-            bar = Progress(int(total) if total < 1e9 else None, cv.time_budget, cv.verbose)
+            total = None if settings.is_timed else min(settings.n_iter or math.inf, grammar.count())
+            bar = Progress(total, cv.time_budget, cv.verbose)
             stack.callback(bar.close)
             settings = replace(settings, callbacks=[bar, *settings.callbacks])
         search = Search(grammar, strategy, problem, finalists, settings, journal)
@@ -136,7 +136,12 @@ def _problem(
         splitter = seeded_splitter(splitter, seed)
     params = {parameter: given[name] for parameter, name in to_splitter.items()}
     stages = folds.make_folds(splitter, X, y, numbers, params, seed)
-    scoring = Scoring(cv.scoring, cv.refit, folds_lack_classes=_lack_classes(stages, numbers))
+    scoring = Scoring(
+        cv.scoring,
+        cv.refit,
+        folds_lack_classes=_lack_classes(stages, numbers),
+        strict=cv.error_score == "raise",
+    )
     if _is_raced(cv):
         stages = folds.make_subsamples(stages[0], numbers, seed) + stages
     return Problem(
@@ -147,6 +152,7 @@ def _problem(
         stages=stages,
         scoring=scoring,
         classes=classes,
+        pairwise=get_tags(cv).input_tags.pairwise and getattr(X, "shape", ()) == (len(y),) * 2,
         return_train_score=cv.return_train_score,
         keep_predictions=cv.ensemble_size > 1,
         raise_errors=cv.error_score == "raise",
@@ -208,10 +214,13 @@ def _check_ensemble(cv: Any, problem: Problem, task: str | None) -> None:
         raise ValueError("ensemble_size above 1 needs classifiers that have predict_proba.")
 
 
-def _warn_of_unweighted_scorers(problem: Problem) -> None:
+def _warn_of_unweighted_scorers(problem: Problem, grammar: Grammar) -> None:
     if "sample_weight" not in problem.metadata:
         return
-    for scorer in problem.scoring.scorers.values():
+    scorers: list[Any] = list(problem.scoring.scorers.values())
+    if scorers == [None]:
+        scorers = [model for model in grammar.models if hasattr(model, "score")]
+    for scorer in scorers:
         if scorer is not None and "sample_weight" not in metadata.requests_of(scorer, "score"):
             warnings.warn(
                 f"The scoring {scorer} does not support sample_weight, so its scores are "
@@ -254,7 +263,10 @@ def _store(
     models = {number: finalists.refits[number].model for number in weights}
     cv.refit_time_ = sum(finalists.refits[number].fit_time for number in weights)
     if finalists.ballot and finalists.weights:
-        cv.best_estimator_ = fitted_vote(models, weights, search.problem)
+        can_vote = set(weights) <= set(finalists.ballot.ranked())
+        cv.best_estimator_ = (
+            fitted_vote(models, weights, search.problem) if can_vote else models[winner.number]
+        )
         cv.ensemble_ = [(models[number], weight) for number, weight in weights.items()]
         cv.ensemble_score_ = finalists.vote_score
     else:
@@ -274,7 +286,7 @@ def _warn_of_winner(cv: Any, search: Search) -> None:
     if cv.scoring is not None or classes is None or None in predicted:
         return
     seen = classes[sorted({index for fold in predicted for index in fold or ()})]
-    y, stages = search.problem.y, search.problem.stages
+    y, stages = np.asarray(search.problem.y), search.problem.stages
     validated = np.unique(y[np.concatenate([stage.test for stage in stages])])
     if never := np.setdiff1d(validated, seen).tolist():
         warnings.warn(

@@ -17,8 +17,8 @@ _MANY_VALUES = 20
 
 
 def checked_data(X: Any, y: Any, task: str | None, *, guessed: bool) -> tuple[Any, Any]:
-    """X ready to be split by rows, and y as an array where `task` is classifier or regressor."""
-    X = as_input(X)
+    """X ready to be split by rows, and y of a plain dtype for a classifier or regressor."""
+    X, given = as_input(X), y
     if count_rows(X) == 0:
         raise ValueError("X has no rows: found 0 sample(s).")
     if task is not None:
@@ -34,6 +34,8 @@ def checked_data(X: Any, y: Any, task: str | None, *, guessed: bool) -> tuple[An
             y = check_array(y, dtype=float, ensure_2d=False, input_name="y")
         except ValueError as error:
             raise ValueError(f"Regression needs numbers as y: {error}") from None
+    if task is not None and isinstance(given, pd.Series):  # scorers and steps may use its index
+        y = pd.Series(y, index=given.index, name=given.name, dtype=y.dtype)
     return X, y
 
 
@@ -60,7 +62,7 @@ def number_classes(y: Any, task: str | None) -> tuple[np.ndarray | None, np.ndar
     """The classes of a classifier with one output, and the number of each row's class."""
     if task != "classifier" or y.ndim > 1:
         return None, None
-    numbers, classes = pd.factorize(y, sort=True)
+    numbers, classes = pd.factorize(np.asarray(y), sort=True)
     classes = classes.astype(y.dtype)
     if len(alone := classes[np.bincount(numbers) == 1]):
         warnings.warn(

@@ -10,8 +10,8 @@ from sklearn_pge.trials import Trial
 class Progress:
     """A callback that counts candidates, or seconds where only a budget ends the search."""
 
-    def __init__(self, n_candidates: int | None, time_budget: float | None, verbose: int) -> None:
-        self._by_time = n_candidates is None and time_budget is not None
+    def __init__(self, n_candidates: float | None, time_budget: float | None, verbose: int) -> None:
+        self._by_time = n_candidates is None
         self._verbose = verbose
         self._best = -math.inf
         if self._by_time:

@@ -1,7 +1,9 @@
 """Turn what a strategy asks for into distinct candidates, until there are no more."""
 
 import math
+import time
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from sklearn_pge.strategies import Exhaustive, Strategy
 
 _ASKS = 20
 _SAMPLES = 200
+_LISTED = 5_000
 
 
 class Proposer:
@@ -28,11 +31,15 @@ class Proposer:
     def take(self, derivation: Derivation) -> None:
         self._seen.add(derivation.text)
 
-    def propose(self) -> Derivation | None:
+    def propose(self, deadline: float = math.inf) -> Derivation | None:
         """A candidate that has not been taken, or None if the search is at its end."""
-        if len(self._seen) >= self.grammar.count():
-            return None
-        return next((d for d in self._offers() if d is None or self.is_new(d)), None)
+        if len(self._seen) < self.grammar.count():
+            for derivation in self._offers():
+                if derivation is None or self.is_new(derivation):
+                    return derivation
+                if time.monotonic() > deadline:
+                    break
+        return None
 
     def _offers(self) -> Iterator[Derivation | None]:
         yield from self.starts
@@ -41,6 +48,5 @@ class Proposer:
         # A strategy that has converged only repeats itself, though pipelines may be left.
         yield from (self.strategy.ask() for _ in range(_ASKS))
         yield from (self.grammar.sample(self._rng) for _ in range(_SAMPLES))
-        # Not `yield from`, which would close the list when this generator is dropped.
-        while (derivation := next(self._listed, None)) is not None:
-            yield derivation
+        # Bounded, since a grammar may spell a few pipelines in millions of ways.
+        yield from islice(self._listed, 2 * len(self._seen) + _LISTED)

@@ -12,12 +12,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from sklearn_pge.checkpoint import Checkpoint
 from sklearn_pge.evaluation.cost import modelled_seconds
 from sklearn_pge.evaluation.evaluator import Problem
 from sklearn_pge.evaluation.journal import Journal
-from sklearn_pge.evaluation.pools import open_pool
+from sklearn_pge.evaluation.pools import count_workers, open_pool
 from sklearn_pge.evaluation.racing import Race
 from sklearn_pge.evaluation.schedule import Outcome, Run, Scheduler
 from sklearn_pge.evaluation.tasks import Limits, Result
@@ -42,6 +43,11 @@ class Settings:
     racing: bool
     callbacks: Sequence[Callable[[Trial], Any]]
 
+    @property
+    def is_timed(self) -> bool:
+        """Whether the clock alone ends the search, so that it may also steer it."""
+        return self.n_iter is None and self.time_budget is not None
+
 
 class Search:
     def __init__(
@@ -64,8 +70,8 @@ class Search:
         self._checkpoint = Checkpoint(
             journal, grammar, problem.stages, [limits.seconds, limits.memory, budget]
         )
-        n_folds = sum(stage.is_fold for stage in problem.stages)
-        self._race = Race(len(problem.stages) - n_folds, n_folds)
+        self._race = Race(problem.stages)
+        self._n_workers = count_workers(settings.n_jobs)
         has_limits = bool(budget or limits.seconds or limits.memory)
         self._scheduler = Scheduler(
             partial(open_pool, problem, settings.n_jobs, has_limits=has_limits),
@@ -77,14 +83,17 @@ class Search:
             ),
         )
         # A slower fit leaves no time for the other folds and the refit, and may be stuck.
-        self._stage_seconds = (budget or math.inf) / min(n_folds + 1, 3)
+        rounds = math.ceil(self._race.n_folds / self._n_workers) + finalists.will_refit
+        self._stage_seconds = (budget or math.inf) / min(rounds, 3)
         self._exhausted = self._stopped = False
 
     def run(self) -> None:
         try:
-            self._search()
-            self._cut_short(STOPPED if self._stopped else BUDGET_ENDED)
-            self._finish()
+            # As in a worker: the number of threads can change the last bits of a score.
+            with threadpool_limits(1):
+                self._search()
+                self._cut_short(BUDGET_ENDED)
+                self._finish()
         except KeyboardInterrupt:
             self._cut_short(STOPPED)
             raise
@@ -107,6 +116,9 @@ class Search:
                 return
             elif outcome := scheduler.outcome(scheduler.candidates[0]):
                 self._tell(scheduler.candidates.popleft(), outcome)
+            elif budget and self._cannot_finish(first := scheduler.candidates[0], deadline):
+                scheduler.candidates.popleft()
+                self._tell(first, Outcome("timeout", BUDGET_ENDED, first.finished()))
             else:
                 # Under a budget each new leader is refitted at once: no guess at the time that a
                 # refit needs can then leave the search without a model.
@@ -131,14 +143,28 @@ class Search:
     def _may_ask(self) -> bool:
         pending = len(self._scheduler.candidates)
         is_full = len(self.trials) + pending == self.settings.n_iter
-        return not (self._exhausted or is_full) and pending < max(self.strategy.lookahead, 1)
+        # No seed fixes a timed search, so one worker need not decide ahead as several must.
+        ahead = 1 if self.settings.is_timed and self._n_workers == 1 else self.strategy.lookahead
+        return not (self._exhausted or is_full) and pending < max(ahead, 1)
+
+    def _cannot_finish(self, run: Run, deadline: float) -> bool:
+        """Whether the stages so far show that the others, and the refit, would end too late."""
+        stages, results = self.problem.stages, run.finished()
+        if not results or run.started - set(run.results):
+            return False
+        pace = min(r.seconds / len(s.train) for r, s in zip(results, stages, strict=False))
+        rows = sum(len(stages[i].train) for i in range(len(stages)) if i not in run.results)
+        rows = rows // self._n_workers + self.finalists.will_refit * len(stages[-1].train)
+        # Generous, and more so for subsamples, where fixed costs count for much.
+        discount = 0.8 if len(results) > self._race.n_subsamples else 0.4
+        return discount * pace * rows > deadline - time.monotonic()
 
     def _ask(self) -> None:
         number = len(self.trials) + len(self._scheduler.candidates)
         derivation = self._checkpoint.candidate(number)
         if derivation is None or not self._proposer.is_new(derivation):
-            derivation = self._proposer.propose()
-        elif not self._is_timed():
+            derivation = self._proposer.propose(self._deadline())
+        elif not self.settings.is_timed:
             self._proposer.propose()  # brings the strategy to where the first run had it
         if derivation is None:
             self._exhausted = True
@@ -163,10 +189,6 @@ class Search:
             run.results[0] = Result("failed", f"{type(error).__name__}: {error}")
         self._scheduler.candidates.append(run)
 
-    def _is_timed(self) -> bool:
-        """Whether the clock alone ends the search, so that it may also steer it."""
-        return self.settings.n_iter is None and self.settings.time_budget is not None
-
     def _tell(self, run: Run, outcome: Outcome) -> None:
         if outcome.results[-1].exception:
             raise outcome.results[-1].exception
@@ -179,7 +201,8 @@ class Search:
         self._race.add(scores, finished=outcome.status == "ok")
         trial = self._record(run, outcome, estimate)
         self.strategy.tell(Feedback(run.derivation, estimate, self._cost(run, outcome.results)))
-        self._stopped = any([callback(trial) for callback in self.settings.callbacks])  # noqa: C419
+        answers = [callback(trial) for callback in self.settings.callbacks]
+        self._stopped = any(answer is True or answer is np.True_ for answer in answers)
 
     def _record(self, run: Run, outcome: Outcome, estimate: float) -> Trial:
         derivation: Derivation = run.derivation
@@ -217,9 +240,9 @@ class Search:
     def _cost(self, run: Run, results: list[Result]) -> float:
         stages, classes = self.problem.stages, self.problem.classes
         n_rows = len(stages[-1].train)
-        if self._is_timed() or run.pipeline is None:
+        if self.settings.is_timed:
             last = results[-1]
-            seconds = max(last.seconds, last.fit_time + last.score_time) * self._is_timed()
+            seconds = max(last.seconds, last.fit_time + last.score_time)
             return seconds * n_rows / len(stages[len(results) - 1].train)
         n_columns = math.prod(getattr(self.problem.X, "shape", (0, 50))[1:])
         n_outputs = 1 if classes is None or len(classes) == 2 else len(classes)
@@ -231,7 +254,12 @@ class Search:
         refits[:] = [run for run in refits if run.started]
         for trial in trials:
             if all(run.number != trial.number for run in refits):
-                seconds = max(self._stage_seconds, 10 * trial.folds[0].fit_time)
+                # Until there is a model, a stuck refit must leave time for another candidate.
+                left = self._deadline() - time.monotonic()
+                seconds = min(
+                    self._stage_seconds, math.inf if self.finalists.has_model() else left / 2
+                )
+                seconds = max(seconds, 3 * trial.folds[0].fit_time)
                 pipeline = self.grammar.build(trial.params)
                 refits.append(Run(pipeline, [None], trial.number, None, stage_seconds=seconds))
 

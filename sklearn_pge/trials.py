@@ -13,7 +13,7 @@ from sklearn.exceptions import FitFailedWarning
 
 from sklearn_pge.evaluation.tasks import Result, Status
 
-BUDGET_ENDED = "time_budget ended before it finished."
+BUDGET_ENDED = "It could not finish within time_budget."
 STOPPED = "The search was stopped before it finished."
 _CAUSES_SHOWN = 5
 

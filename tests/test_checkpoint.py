@@ -9,6 +9,7 @@ from mocks import X, Y, outcome, run_script, scripted, wait_until
 from scipy import sparse
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import ShuffleSplit, cross_val_score
+from sklearn.preprocessing import StandardScaler
 
 from sklearn_pge import PGE, SMBO, CheckpointError
 from sklearn_pge.evaluation.fingerprint import fingerprint
@@ -137,11 +138,18 @@ def test_what_a_score_depends_on_changes_the_fingerprint():
             *(closing_over(1), closing_over(2), {"a", "b"}, {"a", "c"}),
             *(script(f"B = {b}\ndef mine(): return B {op} 1") for b in (1, 2) for op in "+-"),
             *(script(f"class mine:\n def fit(self): return {n}") for n in (1, 2)),
+            *(script(f"C = [{n}]\nclass mine:\n def fit(self): return C") for n in (1, 2)),
+            *(script(f"class mine:\n columns = [{n}]") for n in (1, 2)),
+            *(StandardScaler().fit(X + n) for n in (1, 2)),
         ]
 
     prints = list(map(fingerprint, variants()))
     assert len(set(prints)) == len(prints)
     assert list(map(fingerprint, variants())) == prints
+    spy = script("LOG = []\nclass mine:\n n = 0\n def fit(s): mine.n += 1; LOG.append(1)")
+    before = fingerprint(spy)
+    spy().fit()
+    assert fingerprint(spy) == before
 
 
 @pytest.mark.parametrize(

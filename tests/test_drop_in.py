@@ -11,9 +11,11 @@ import pytest
 from mocks import X, Y, outcome, scripted
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.datasets import load_diabetes
+from sklearn.decomposition import PCA
 from sklearn.exceptions import FitFailedWarning, NotFittedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
-from sklearn.metrics import accuracy_score
+from sklearn.metrics import accuracy_score, make_scorer
 from sklearn.model_selection import GridSearchCV, ShuffleSplit, cross_val_score, cross_validate
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
@@ -169,7 +171,7 @@ def test_nothing_of_the_users_changes(make_search, wine):
 
 def test_progress_bar_and_callbacks(make_search, wine, capsys):
     seen = []
-    search = make_search(verbose=1, callbacks=[seen.append, lambda trial: trial.number == 3])
+    search = make_search(verbose=1, callbacks=[seen.append, repr, lambda trial: trial.number == 3])
     search.fit(*wine)
     assert [trial.params for trial in seen] == search.cv_results_["params"]
     assert len(seen) == 4
@@ -217,3 +219,32 @@ def test_preprocessing_for_a_regressor():
         search = DataPipelineSearchCV(Ridge(), n_iter=12, random_state=0)
         search.fit(*load_diabetes(return_X_y=True))
     assert search.best_score_ > search.baseline_score_ + 0.03
+
+
+def test_scorers_see_the_index_of_y(make_search, wine):
+    y = pd.Series(wine[1], index=np.arange(178) + 1000)
+    search = make_search(n_iter=1, scoring=make_scorer(lambda true, _: true.index.min()))
+    assert search.fit(wine[0], y).cv_results_["split0_test_score"][0] == 1000
+
+
+def test_a_precomputed_kernel(wine):
+    kernel, model = wine[0][:, :3] @ wine[0][:, :3].T, SVC(kernel="precomputed")
+    search = GrammarSearchCV(Grammar("M := model", namespace={"model": model}), cv=3)
+    assert (
+        search.fit(kernel, wine[1]).best_score_
+        == cross_val_score(model, kernel, wine[1], cv=3).mean()
+    )
+
+
+def test_the_users_own_pipelines_and_frozen_steps(wine):
+    frozen = FrozenEstimator(PCA(2).fit(wine[0]))
+    model = Pipeline([("reduce", frozen), ("clf", DecisionTreeClassifier())])
+    search = DataPipelineSearchCV(model, {"scale": [None]}).fit(*wine, clf__sample_weight=wine[1])
+    assert list(search.best_estimator_.named_steps) == ["reduce", "clf"]
+    assert 0 not in search.predict(wine[0])
+    assert frozen.estimator.random_state is None
+
+
+def test_a_wrapped_forest(wine):
+    grammar = Grammar("M := OneVsRestClassifier(RandomForestClassifier(3))")
+    assert GrammarSearchCV(grammar, random_state=0).fit(*wine).best_score_ > 0.8

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from sklearn.base import clone
-from sklearn.datasets import make_friedman1
+from sklearn.datasets import make_classification, make_friedman1
 from sklearn.ensemble import VotingClassifier, VotingRegressor
 from sklearn.metrics import log_loss
 
@@ -65,3 +65,18 @@ def test_what_cannot_vote_is_refused_before_any_trial(wine, text, keywords, mess
         GrammarSearchCV(Grammar(text), ensemble_size=2, callbacks=[pytest.fail], **keywords).fit(
             *wine
         )
+
+
+@pytest.mark.parametrize(
+    "models",
+    [
+        "LogisticRegression(C=log(0.01, 10), class_weight=None | 'balanced')",
+        "LogisticRegression() | SVC(class_weight='balanced')",
+    ],
+)
+def test_a_vote_never_falls_far_below_the_winner(models):
+    X, y = make_classification(600, weights=[0.95], class_sep=0.7, random_state=0)
+    search = GrammarSearchCV(Grammar(f"M := {models}"), scoring="balanced_accuracy", n_iter=12)
+    search.set_params(ensemble_size=3, racing=False, random_state=0).fit(X, y)
+    assert search.ensemble_score_ > search.best_score_ - 0.1
+    assert search.score(X, y) > 0.75

@@ -169,3 +169,13 @@ def test_workers_inside_the_workers_of_an_outer_loop(make_search, wine):
             joblib.delayed(s.fit)(*wine) for s in (search, make_search(n_iter=3, n_jobs=2))
         )
     assert outcome(fitted[0]) == outcome(fitted[1])
+
+
+def test_a_slow_first_candidate_leaves_time_for_a_quick_one():
+    search = scripted("S(0.9, seconds=3) | S(0.5)", cv=5, time_budget=12).fit(X, Y)
+    assert search.cv_results_["status"].tolist() == ["timeout", "ok"]
+
+
+def test_the_data_does_not_count_against_memory_limit():
+    search = scripted("S()", memory_limit=20_000_000)
+    assert search.fit(np.ones((100_000, 50)), np.arange(100_000) % 2).best_score_ == 0.5

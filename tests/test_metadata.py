@@ -149,3 +149,15 @@ def test_nested_in_a_pipeline_and_an_outer_loop(routing):
     )
     assert [pipeline[-1].n_splits_ for pipeline in fitted["estimator"]] == [3, 3]
     assert all(aligned for _, aligned, _ in calls)
+
+
+def test_wrappers_get_weights_and_groups(wine):
+    X, y, weights = wine[0][:, :4], wine[1], np.arange(178.0)
+    text = "RFE(DecisionTreeClassifier(max_depth=1))"
+    own, named = (
+        spied(text, scoring=s, random_state=0).fit(X, y, sample_weight=weights)
+        for s in (None, "accuracy")
+    )
+    assert own.best_score_ == named.best_score_
+    search = spied("LassoCV(cv=GroupKFold(2))", error_score="raise")
+    assert search.fit(X, y, sample_weight=weights, groups=np.arange(178) % 9).best_score_ > 0

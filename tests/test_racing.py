@@ -1,15 +1,18 @@
 import numpy as np
 from mocks import X, Y, scripted
+from sklearn.datasets import make_classification
+from sklearn.model_selection import LeaveOneOut
 
 from sklearn_pge import Grammar, GrammarSearchCV
 
 
 def test_a_hopeless_candidate_is_dropped_and_ranks_last():
-    results = scripted("S(0.5 | 0.1 | 0.9)", cv=5, racing=True).fit(X, Y).cv_results_
+    search = scripted("S(0.5 | 0.1 | 0.9)", cv=5, racing=True)
+    results = search.fit(np.tile(X, (5, 1)), np.tile(Y, 5)).cv_results_
     assert results["status"].tolist() == ["ok", "dropped", "ok"]
     assert results["rank_test_score"].tolist() == [2, 3, 1]
     assert results["split0_test_score"][1] == 0.1
-    assert np.isnan([results["split1_test_score"][1], results["mean_test_score"][1]]).all()
+    assert np.isnan([results["split2_test_score"][1], results["mean_test_score"][1]]).all()
     assert np.allclose(results["estimate"], [0.5, 0.1, 0.9])
 
 
@@ -40,3 +43,13 @@ def test_on_large_data_a_loser_sees_only_a_subsample(tmp_path):
     ]
     assert [int(rows) for quality, rows in fits if quality == "0.1"] == [10_000]
     assert search.n_splits_ == 1
+
+
+def test_a_few_validation_rows_decide_nothing():
+    X, y = make_classification(100, 6, random_state=37, flip_y=0.1)
+    grammar = Grammar("M := KNeighborsClassifier(1 | 5 | 9 | 13 | 17)")
+    raced, full = (
+        GrammarSearchCV(grammar, strategy="exhaustive", cv=LeaveOneOut(), racing=racing).fit(X, y)
+        for racing in (True, False)
+    )
+    assert raced.best_score_ == full.best_score_

@@ -153,11 +153,25 @@ def test_smbo_prefers_the_cheaper_of_two_equally_good_families():
     def n_dear(weigh_cost):
         smbo, dear = SMBO(weigh_cost=weigh_cost), 0
         smbo.start(grammar, np.random.default_rng(0))
-        noise = np.random.default_rng(1)
         for _ in range(40):
             derivation = smbo.ask()
             dear += (is_dear := derivation.params["P"] == "SVC")
-            smbo.tell(Feedback(derivation, noise.random(), 100.0 if is_dear else 0.1))
+            smbo.tell(Feedback(derivation, 0.5, 100.0 if is_dear else 0.1))
         return dear
 
     assert n_dear(True) < n_dear(False)
+
+
+def test_a_grammar_with_millions_of_spellings_ends():
+    grammar = Grammar("P := T GaussianNB()\nT := none | FunctionTransformer() | T T", max_depth=5)
+    search = scripted("S()", strategy="random").set_params(grammar=grammar).fit(X, Y)
+    assert 5 < len(search.cv_results_["params"]) <= 17 < 1e6 < grammar.count()
+
+
+def test_the_learned_grammar_takes_the_same_params():
+    search = scripted("S(f(0, 1)) | S(f(1, 2), from_rows=i(1, 5))", strategy="pge", n_iter=16)
+    search.grammar = search.grammar.with_starts([{"Model": "S(f(0, 1))"}])
+    learned = search.fit(X, Y).learned_grammar_
+    assert "mean=" in str(learned)
+    assert learned.starts == search.grammar.starts
+    assert learned.build(search.best_params_)[-1].quality == search.best_score_

@@ -2,6 +2,8 @@
 
 import hashlib
 import io
+import os
+import pickle
 from collections import OrderedDict
 from typing import Any
 
@@ -33,7 +35,7 @@ class Cache:
 
     def put(self, key: bytes, value: Any, held: Any) -> None:
         """Keep `value`, which takes the memory of `held`, unless it would push out too much."""
-        size = _size_of(held, self.capacity // 4)
+        size = size_of(held, self.capacity // 4)
         if size is None:
             return
         self._entries[key] = value, size
@@ -46,7 +48,10 @@ class Cache:
         stream = io.BytesIO()
         pickler = _KeyPickler(stream)
         pickler.classes = self._classes
-        pickler.dump(parts)
+        try:
+            pickler.dump(parts)
+        except (TypeError, pickle.PicklingError):
+            return os.urandom(32)  # what cannot be compared is shared with nothing
         return hashlib.sha256(stream.getbuffer()).digest()
 
 
@@ -82,7 +87,7 @@ class _KeyPickler(cloudpickle.Pickler):
 
 
 class _Meter:
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: float) -> None:
         self.limit = limit
         self.size = _ENTRY_OVERHEAD
 
@@ -95,7 +100,7 @@ class _Meter:
         self.add(_OBJECT_FACTOR * memoryview(data).nbytes)
 
 
-def _size_of(value: Any, limit: int) -> int | None:
+def size_of(value: Any, limit: float) -> int | None:
     """The bytes that `value` holds, or None where that is above `limit` or cannot be known."""
     meter = _Meter(limit)
     try:

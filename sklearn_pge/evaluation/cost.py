@@ -10,16 +10,22 @@ from sklearn.pipeline import Pipeline
 _OVERHEAD_SECONDS = 0.005
 
 
-def modelled_seconds(pipeline: Pipeline, n_rows: int, n_columns: int, n_outputs: int) -> float:
+def modelled_seconds(
+    pipeline: Pipeline | None, n_rows: int, n_columns: int, n_outputs: int
+) -> float:
     """Seconds for one fit. Only ratios matter, and families are told apart by their parameters."""
-    return _OVERHEAD_SECONDS + _seconds(pipeline[-1], n_rows, n_columns, n_outputs)
+    try:
+        seconds = _seconds(pipeline, n_rows, n_columns, n_outputs)
+    except (ArithmeticError, KeyError, TypeError, ValueError):  # not the family that it resembles
+        seconds = _seconds(None, n_rows, n_columns, n_outputs)
+    return _OVERHEAD_SECONDS + seconds
 
 
 def _seconds(model: Any, n: int, d: int, k: int) -> float:
     p = model.get_params(deep=False) if hasattr(model, "get_params") else {}
-    if "steps" in p:
+    if isinstance(model, Pipeline):
         return _seconds(model[-1], n, d, k)
-    if (inner := p.get("estimator") or p.get("regressor")) is not None:
+    if (inner := p.get("estimator", p.get("regressor"))) is not None:
         return (4 if "cv" in p else 1) * _seconds(inner, n, d, k)
     if "learning_rate" in p and "max_leaf_nodes" in p:
         # Early stopping comes after a number of rounds that goes with 1 / learning_rate.

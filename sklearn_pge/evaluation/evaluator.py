@@ -32,6 +32,7 @@ class Problem:
     stages: list[Stage]
     scoring: Scoring
     classes: np.ndarray | None
+    pairwise: bool  # X is a kernel, with a column for each row
     return_train_score: bool
     keep_predictions: bool
     raise_errors: bool
@@ -146,6 +147,8 @@ class Evaluator:
                 )
                 for rows in (stage.train, stage.test)
             )
+            if problem.pairwise:
+                X, X_test = (_safe_indexing(part, stage.train, axis=1) for part in (X, X_test))
             rows = Rows(key, stage.name, X, y, X_test, metadata).changed(key, X, y, X_test)
             found = rows, y_test, test_metadata
             self.cache.put(key, found, found)

@@ -8,7 +8,6 @@ must not change between releases.
 import copyreg
 import dis
 import hashlib
-import inspect
 import sys
 from collections.abc import Iterator, Mapping
 from types import CodeType, FunctionType, ModuleType
@@ -21,6 +20,7 @@ from scipy import sparse
 
 # Installed code is known by its name and its package's version; the user's own, by what it does.
 _LIBRARIES = {"sklearn", "imblearn", "numpy", "scipy", "pandas", "sklearn_pge"}
+_ADDERS = ("append", "extend", "update")
 _PLAIN = (str, bytes, int, float, complex, bool, type(None), type(...))
 
 
@@ -83,14 +83,11 @@ def _parts(value: Any) -> Any:
 
 
 def _estimator(estimator: Any) -> tuple[Any, ...]:
-    # What a plain estimator has fitted is lost in `clone`, but a frozen one keeps it.
-    is_frozen = type(estimator).__name__ == "FrozenEstimator"
+    state = vars(estimator)
+    fitted = sorted(name for name in state if name.endswith("_"))
+    settings = [state.get(name) for name in ("_metadata_request", "_sklearn_output_config")]
     parameters = estimator.get_params(deep=False)
-    state = vars(estimator.estimator) if is_frozen else None
-    settings = [
-        getattr(estimator, n, None) for n in ("_metadata_request", "_sklearn_output_config")
-    ]
-    return type(estimator), parameters, state, repr(settings)
+    return type(estimator), parameters, {name: state[name] for name in fitted}, repr(settings)
 
 
 def _state(value: Any) -> Any:
@@ -113,23 +110,47 @@ def _definition(value: Any) -> Iterator[Any]:
         yield package, None if package == "sklearn_pge" else getattr(module, "__version__", None)
         if "<locals>" not in value.__qualname__ or isinstance(value, type):
             return
-    if isinstance(value, type):
-        yield value.__bases__
-        for name, member in vars(value).items():
-            method = inspect.unwrap(getattr(member, "fget", getattr(member, "__func__", member)))
-            if isinstance(method, FunctionType):
-                yield name, method.__code__, method.__defaults__, method.__kwdefaults__
-        return
-    yield value.__code__, value.__defaults__, value.__kwdefaults__
-    yield [cell.cell_contents for cell in value.__closure__ or ()]
-    yield {n: value.__globals__.get(n) for n in sorted(_globals_read(value.__code__))}
+    yield from _class(value) if isinstance(value, type) else _function(value)
 
 
-def _globals_read(code: CodeType) -> set[str]:
-    """The globals that `code` depends on. One that it also sets is its own scratch space."""
-    instructions = list(dis.get_instructions(code))
-    names = {i.argval for i in instructions if i.opname == "LOAD_GLOBAL"}
+def _class(cls: type) -> Iterator[Any]:
+    yield cls.__bases__
+    members = {
+        name: getattr(member, "fget", getattr(member, "__func__", member))
+        for name, member in vars(cls).items()
+    }
+    methods = [member for member in members.values() if isinstance(member, FunctionType)]
+    scratch = {name for method in methods for name in _written(method.__code__)}
+    for name, member in members.items():
+        is_value = not name.startswith(("__", "_abc")) and not hasattr(member, "__get__")
+        if isinstance(member, FunctionType) or (is_value and name not in scratch):
+            yield name, member
+
+
+def _function(function: FunctionType) -> Iterator[Any]:
+    code = function.__code__
+    yield code, function.__defaults__, function.__kwdefaults__
+    loads = (step for step in _instructions(code) if step.opname == "LOAD_GLOBAL")
+    values = {step.argval: function.__globals__.get(step.argval) for step in loads}
+    cells = (cell.cell_contents for cell in function.__closure__ or ())
+    values |= dict(zip(code.co_freevars, cells, strict=True))
+    yield {name: values[name] for name in sorted(set(values) - _written(code))}
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            names |= _globals_read(constant)
-    return names - {i.argval for i in instructions if i.opname == "STORE_GLOBAL"}
+            yield from _instructions(constant)
+
+
+def _written(code: CodeType) -> set[str]:
+    """Names that `code` sets or adds to. They are counters and logs, which differ in each run."""
+    steps = list(_instructions(code))
+    names = {s.argval for s in steps if s.opname in ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")}
+    for owner, use, after in zip(steps, steps[1:], steps[2:], strict=False):
+        adds = use.opname in ("LOAD_METHOD", "LOAD_ATTR") and use.argval in _ADDERS
+        sets_item = use.opname == "LOAD_CONST" and after.opname in ("STORE_SUBSCR", "COPY")
+        if owner.opname in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR") and (adds or sets_item):
+            names.add(owner.argval)
+    return names

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, indexable
-from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
+from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, get_routing_for_object
 
 from sklearn_pge.evaluation.folds import count_rows
 from sklearn_pge.evaluation.tasks import InvalidCandidate
@@ -26,10 +27,9 @@ def requests_of(owner: Any, method: str) -> dict[str, Any]:
     parameters = list(inspect.signature(function).parameters.values())
     n_data = 3 if function is owner else 2  # a scorer takes the estimator first
     named = [p.name for p in parameters[n_data:] if p.kind is not p.VAR_KEYWORD]
-    try:
-        routing = get_routing_for_object(owner)
-    except NotImplementedError:
-        routing = None
+    if function is not owner and method == "score" and len(named) < len(parameters[n_data:]):
+        named.append("sample_weight")  # a wrapper passes it on to the model in it
+    routing = _routing(owner)
     if not isinstance(routing, MetadataRequest):
         return dict.fromkeys(named)
     stated = dict(getattr(routing, method).requests)
@@ -85,14 +85,12 @@ def for_step(name: str, metadata: Metadata) -> dict[str, Any]:
 
 def fit_arguments(step: Any, metadata: Metadata) -> tuple[dict[str, Any], bool]:
     """The keywords for fitting `step`, and whether it needs routing on to pass them inwards."""
-    inner = _nested(step) if metadata else []
-    if not inner:
-        return arguments(step, "fit", metadata), False
+    direct, inner, routing = arguments(step, "fit", metadata), _nested(step), _routing(step)
+    if not isinstance(routing, MetadataRouter):
+        return direct, False
+    if not (inner or routing.consumes("fit", list(metadata)) - set(direct)):
+        return direct, False
     with config_context(enable_metadata_routing=True):
-        try:
-            get_routing_for_object(step)
-        except NotImplementedError:
-            return arguments(step, "fit", metadata), False
         for estimator in (step, *inner):
             unset = [k for k, v in requests_of(estimator, "fit").items() if v is None]
             if hasattr(estimator, "set_fit_request"):
@@ -118,7 +116,8 @@ def check_candidate(pipeline: Pipeline, metadata: Metadata, used_elsewhere: set[
         used |= taken
     if "sample_weight" in metadata:
         for model in (pipeline[-1], *_nested(pipeline[-1])):
-            is_model = hasattr(model, "predict") and not _nested(model)
+            learns = hasattr(model, "predict") and not isinstance(model, FrozenEstimator)
+            is_model = learns and not _nested(model)
             if is_model and "sample_weight" not in requests_of(model, "fit"):
                 raise InvalidCandidate(f"{type(model).__name__} cannot use sample_weight.")
         used.add("sample_weight")
@@ -126,7 +125,22 @@ def check_candidate(pipeline: Pipeline, metadata: Metadata, used_elsewhere: set[
         raise InvalidCandidate(f"No step, scorer or splitter takes {min(unused)!r}.")
 
 
+def _routing(owner: Any) -> Any:
+    try:
+        return get_routing_for_object(owner)
+    except NotImplementedError:  # some meta-estimators take their metadata only directly
+        return None
+
+
 def _nested(estimator: Any) -> list[Any]:
-    is_instance = hasattr(estimator, "get_params") and not isinstance(estimator, type)
-    values = estimator.get_params(deep=True).values() if is_instance else ()
-    return [value for value in values if hasattr(value, "fit") and not isinstance(value, type)]
+    """The estimators that fitting `estimator` fits."""
+
+    def within(owner: Any) -> list[Any]:
+        is_instance = hasattr(owner, "get_params") and not isinstance(owner, type)
+        values = owner.get_params(deep=True).values() if is_instance else ()
+        return [value for value in values if hasattr(value, "fit") and not isinstance(value, type)]
+
+    found = within(estimator)
+    frozen = [e for e in (estimator, *found) if isinstance(e, FrozenEstimator)]
+    fixed = {id(inner) for wrapper in frozen for inner in within(wrapper)}
+    return [inner for inner in found if id(inner) not in fixed]

@@ -6,7 +6,6 @@ from typing import Any, Protocol
 import joblib
 from joblib.parallel import get_active_backend
 from sklearn.pipeline import Pipeline
-from threadpoolctl import threadpool_limits
 
 from sklearn_pge.evaluation.evaluator import Evaluator, Problem
 from sklearn_pge.evaluation.tasks import Limits, Result
@@ -27,16 +26,24 @@ class Pool(Protocol):
         """End all running tasks at once."""
 
 
+def count_workers(n_jobs: int | None) -> int:
+    return max(joblib.effective_n_jobs(n_jobs or (-1 if _dask_client() else n_jobs)), 1)
+
+
 def open_pool(problem: Problem, n_jobs: int | None, *, has_limits: bool) -> Pool:
-    backend, _ = get_active_backend()
-    if type(backend).__name__ == "DaskDistributedBackend":
+    if client := _dask_client():
         from sklearn_pge.evaluation.cluster import cluster_workers
 
-        return WorkerPool(cluster_workers(backend.client, problem, n_jobs))
-    size = joblib.effective_n_jobs(n_jobs)
+        return WorkerPool(cluster_workers(client, problem, n_jobs))
+    size = count_workers(n_jobs)
     if size == 1 and not has_limits:
         return LocalPool(problem)
     return WorkerPool([Worker(problem) for _ in range(size)])
+
+
+def _dask_client() -> Any:
+    backend, _ = get_active_backend()
+    return backend.client if type(backend).__name__ == "DaskDistributedBackend" else None
 
 
 class LocalPool:
@@ -44,8 +51,6 @@ class LocalPool:
 
     def __init__(self, problem: Problem) -> None:
         self._evaluator = Evaluator(problem)
-        # One thread, as in a worker: the number of threads can change the last bits of a score.
-        self._threads = threadpool_limits(1)
 
     def submit(
         self, slot: int, pipeline: Pipeline, stage: int | None, limits: Limits
@@ -55,7 +60,7 @@ class LocalPool:
         return future
 
     def close(self) -> None:
-        self._threads.restore_original_limits()
+        pass
 
 
 class WorkerPool:

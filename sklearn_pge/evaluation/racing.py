@@ -5,9 +5,14 @@ import math
 
 import numpy as np
 
+from sklearn_pge.evaluation.tasks import Stage
+
 # A candidate goes on while it is within this many standard errors of the leader.
 _STANDARD_ERRORS = 2.0
 _RIVALS = 8
+# Fewer validation rows than this show nothing.
+_LEAST_ROWS = 25
+_LEAST_SHARE = 0.15
 # On a subsample it goes on if it does as well as the leader did there, or is in this top share.
 _PROMOTED_SHARE = 1 / 3
 
@@ -15,9 +20,11 @@ _PROMOTED_SHARE = 1 / 3
 class Race:
     """The scores of earlier candidates, against which a new one is judged."""
 
-    def __init__(self, n_subsamples: int, n_folds: int) -> None:
-        self.n_subsamples = n_subsamples
-        self.n_folds = n_folds
+    def __init__(self, stages: list[Stage]) -> None:
+        self.n_folds = sum(stage.is_fold for stage in stages)
+        self.n_subsamples = n_subsamples = len(stages) - self.n_folds
+        rows = np.cumsum([len(stage.test) for stage in stages[n_subsamples:]])
+        self._first_verdict = 1 + np.searchsorted(rows, max(_LEAST_ROWS, _LEAST_SHARE * rows[-1]))
         self._on_subsamples: list[list[float]] = [[] for _ in range(n_subsamples)]
         self._best: list[np.ndarray] = []
         self._noise = 0.0
@@ -45,11 +52,15 @@ class Race:
         for k, (seen, score) in enumerate(zip(self._on_subsamples, scores, strict=False)):
             if score < min(leader[k], seen[int((1 - _PROMOTED_SHARE) * len(seen))]):
                 return k + 1
-        total = 0.0
+        total = squares = 0.0
         for k, score in enumerate(scores[self.n_subsamples :][: self.n_folds - 1], 1):
-            total += score - leader[self.n_subsamples + k - 1]
-            error = self._noise * math.sqrt(1 / k - 1 / self.n_folds)
-            if total / k + _STANDARD_ERRORS * error < 0:
+            difference = score - leader[self.n_subsamples + k - 1]
+            total, squares = total + difference, squares + difference**2
+            # A candidate may vary more than the leaders do. One fold cannot tell.
+            own = (squares - total**2 / k) / (k - 1) if k > 1 else 0.0
+            error = math.sqrt(max(self._noise**2, own) * (1 / k - 1 / self.n_folds))
+            is_known = k >= self._first_verdict and (k > 1 or error > 0)
+            if is_known and total / k + _STANDARD_ERRORS * error < 0:
                 return self.n_subsamples + k
         return None
 

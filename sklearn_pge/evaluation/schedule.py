@@ -144,18 +144,18 @@ class Scheduler:
         for run in self.refits:
             if not run.started:
                 return run, None
-        best, best_rank = None, (True, True, True)
-        for run, stage, is_needed in self._waiting():
+        best, best_rank = None, (math.inf, True)
+        for run, stage, doubt in self._waiting():
             # A slot keeps to the same folds, whose shared steps are in its cache.
-            rank = (False, not is_needed, not run.raced and stage % n_slots != slot)
+            rank = (doubt, not run.raced and stage % n_slots != slot)
             if rank < best_rank:
                 best, best_rank = (run, stage), rank
             if not any(rank):
                 break
         return best
 
-    def _waiting(self) -> Iterator[tuple[Run, Any, bool]]:
-        """Stages yet to start, oldest first, and whether each is sure to be needed."""
+    def _waiting(self) -> Iterator[tuple[Run, Any, float]]:
+        """Stages yet to start, oldest first, and how much doubt there is that each is needed."""
         for run in self.candidates:
             if self.outcome(run):
                 continue
@@ -167,4 +167,5 @@ class Scheduler:
                 elif stage not in run.started:
                     if position > n_finished < self.race.n_subsamples:
                         break  # all rows are too dear to run ahead of the subsamples
-                    yield run, stage, not run.raced or position == n_finished
+                    # Most candidates that lose do so early.
+                    yield run, stage, run.raced * (position - n_finished) / (1 + n_finished) ** 2

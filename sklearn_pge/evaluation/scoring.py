@@ -8,6 +8,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import check_scoring, get_scorer, log_loss
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 
 from sklearn_pge.evaluation.metadata import Metadata, arguments, sources
@@ -39,11 +40,11 @@ class Predictions:
     def __sklearn_tags__(self) -> Tags:
         return get_tags(self.model)
 
-    def score(self, X: Any, y: Any, **params: Any) -> float:
+    def score(self, *data: Any, **params: Any) -> float:
         own = getattr(type(self.model), "score", None)
         if own is not None and own in _MIXIN_SCORES:
-            return own(self, X, y, **params)
-        return self.model.score(X, y, **params)
+            return own(self, *data, **params)
+        return self.model.score(*data, **params)
 
 
 def log_loss_over_all_classes(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -56,9 +57,15 @@ def log_loss_over_all_classes(estimator: Any, X: Any, y: Any, sample_weight: Any
 
 
 class Scoring:
-    """Scorers by name, where None is the model's own `score`."""
+    """Scorers by name, where None is the model's own `score`.
 
-    def __init__(self, scoring: Any, refit: Any, *, folds_lack_classes: bool = False) -> None:
+    Unless it is `strict`, a metric that the search does not maximise may fail without raising.
+    """
+
+    def __init__(
+        self, scoring: Any, refit: Any, *, folds_lack_classes: bool = False, strict: bool = False
+    ) -> None:
+        self.strict = strict
         self.several = isinstance(scoring, list | tuple | set | dict)
         given = {"score": scoring}
         if self.several:
@@ -99,7 +106,7 @@ class Scoring:
             try:
                 value = _score(scorer, estimator, X, y, metadata)
             except Exception as exception:
-                if name == self.target(self.scorers):
+                if self.strict or name == self.target(self.scorers):
                     raise
                 value, error = np.nan, f"{name}: {type(exception).__name__}: {exception}"
             for key, number in (value if isinstance(value, dict) else {name: value}).items():
@@ -119,16 +126,17 @@ def check_refit(refit: Any, metrics: list[str]) -> None:
 
 
 def _score(scorer: Any, estimator: Any, X: Any, y: Any, metadata: Metadata) -> Any:
+    target = () if y is None else (y,)
     if scorer is not None:
         keywords = arguments(scorer, "score", metadata)
         if set(keywords) <= {"sample_weight"}:
-            return scorer(estimator, X, y, **keywords)
+            return scorer(estimator, X, *target, **keywords)
         with config_context(enable_metadata_routing=True):
-            return scorer(estimator, X, y, **keywords)
+            return scorer(estimator, X, *target, **keywords)
     model = estimator.model if isinstance(estimator, Predictions) else estimator
-    if hasattr(model, "steps"):
+    if isinstance(model, Pipeline):
         # Pipeline.score would pass metadata on only under the last step's own requests.
         for _, step in model.steps[:-1]:
             X = X if hasattr(step, "fit_resample") else step.transform(X)
         estimator = model = model[-1]
-    return estimator.score(X, y, **arguments(model, "score", metadata))
+    return estimator.score(X, *target, **arguments(model, "score", metadata))

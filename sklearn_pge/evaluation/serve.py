@@ -1,10 +1,14 @@
 """The main loop of a worker process: read the problem, then answer tasks until the input ends."""
 
+import math
 import os
 import pickle
 import traceback
 from typing import Any
 
+import cloudpickle
+
+from sklearn_pge.evaluation.cache import size_of
 from sklearn_pge.evaluation.evaluator import Evaluator
 from sklearn_pge.evaluation.tasks import Result
 from sklearn_pge.evaluation.transport import pack_reply, unpack
@@ -24,10 +28,15 @@ def main(requests_fd: int, replies_fd: int) -> None:
             reply(traceback.format_exc())
             return
         os.mkdir(os.environ["TMPDIR"], 0o700)
+        data_size = (
+            size_of((evaluator.problem.X, evaluator.problem.y), math.inf)
+            if evaluator.problem.memory_limit
+            else 0
+        )
         reply(None)
         while requests.peek(1):
             data, stage = pickle.load(requests)
-            reply(_answer(evaluator, data, stage, ready=reply))
+            reply(_answer(evaluator, data, stage, ready=lambda: reply(data_size or 0)))
 
 
 def _answer(evaluator: Evaluator, data: bytes, stage: int | None, ready: Any) -> bytes:
@@ -35,8 +44,22 @@ def _answer(evaluator: Evaluator, data: bytes, stage: int | None, ready: Any) ->
         try:
             pipeline, definitions = unpack(data)
         finally:
-            ready(None)  # the imports are done, so the candidate's clock may start
-        return pack_reply(evaluator.run(pipeline, stage), definitions)
+            ready()  # the imports are done, so the candidate's clock may start
+        result = evaluator.run(pipeline, stage)
+        if result.exception:
+            result.exception = _portable(result.exception)
+        return pack_reply(result, definitions)
     except Exception as error:
         cause = f"It cannot pass between processes: {type(error).__name__}: {error}"
         return pack_reply(Result("failed", cause), [])
+
+
+def _portable(error: BaseException) -> BaseException:
+    """`error` with its traceback as a note, or a stand-in if it would not survive pickling."""
+    note = "In the worker:\n" + "".join(traceback.format_exception(error))
+    try:
+        pickle.loads(cloudpickle.dumps(error))
+    except Exception:
+        error = RuntimeError(f"{type(error).__name__}: {error}")
+    error.add_note(note)
+    return error

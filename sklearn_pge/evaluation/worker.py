@@ -24,12 +24,13 @@ _START_ATTEMPTS = 3
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA")
 # The pipes move to other descriptors before any import or candidate can print into them.
 _PROGRAM = """
-import os
+import contextlib, os
 pipes = os.dup(0), os.dup(1)
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 os.dup2(2, 1)
 from sklearn_pge.evaluation.serve import main
-main(*pipes)
+with contextlib.suppress(BrokenPipeError):
+    main(*pipes)
 os._exit(0)
 """
 
@@ -133,9 +134,10 @@ class _Process:
         self.start_error = pickle.load(self._popen.stdout)
 
     def _ask(self, data: bytes, stage: int | None) -> bytes:
-        self._memory_before = self._monitor.memory_info().rss
+        before = self._monitor.memory_info().rss
         self._send((data, stage))
-        pickle.load(self._popen.stdout)
+        # The fold's rows, and the copy of them that a step gets, are not the candidate's doing.
+        self._memory_before = before + 2 * pickle.load(self._popen.stdout)
         self.clock = time.monotonic()
         return pickle.load(self._popen.stdout)
 

@@ -4,15 +4,19 @@ import inspect
 from collections.abc import Iterable, Mapping
 from copy import copy
 from functools import cache, partial
+from importlib import import_module
 from typing import Any
 
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import KFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import TargetEncoder
 
 from sklearn_pge.grammar.names import is_estimator
 from sklearn_pge.grammar.nodes import Call, Container, Literal, Name, Node, Nothing, Sequence
+
+_PIPELINE_MODULES = ("sklearn.pipeline", "imblearn.pipeline")
 
 
 def build_pipeline(term: Node, objects: Mapping[str, Any], seed: int | None) -> Pipeline:
@@ -75,23 +79,29 @@ def _container(node: Container, objects: Mapping[str, Any]) -> Any:
     return node.kind(item for item, skip in zip(items, skipped, strict=True) if not skip)
 
 
-def _steps(estimators: Iterable[Any]) -> list[Any]:
+def _steps(named: Iterable[tuple[str | None, Any]]) -> list[tuple[str | None, Any]]:
+    """Flat steps, each with the name that the user gave it in a Pipeline, if any."""
     steps = []
-    for estimator in estimators:
-        if isinstance(estimator, Pipeline):
-            steps += _steps(step for _, step in estimator.steps)
-        elif estimator not in (None, "passthrough"):
-            steps.append(estimator)
+    for name, step in named:
+        # A user's subclass may do more than its steps do.
+        if isinstance(step, Pipeline) and type(step).__module__ in _PIPELINE_MODULES:
+            steps += _steps(step.steps)
+        elif step not in (None, "passthrough"):
+            is_automatic = name and name.partition("-")[0] == type(step).__name__.lower()
+            steps.append((None if is_automatic else name, step))
     return steps
 
 
 def _pipeline(estimators: Iterable[Any]) -> Pipeline:
-    steps = _steps(estimators) or ["passthrough"]
-    if any(hasattr(step, "fit_resample") for step in steps):
-        from imblearn.pipeline import make_pipeline as make_sampling_pipeline
-
-        return make_sampling_pipeline(*steps)
-    return make_pipeline(*steps)
+    named = _steps((None, estimator) for estimator in estimators) or [(None, "passthrough")]
+    make = make_pipeline
+    if any(hasattr(step, "fit_resample") for _, step in named):
+        make = import_module("imblearn.pipeline").make_pipeline
+    pipeline = make(*(step for _, step in named))
+    names = [given or name for (given, _), (name, _) in zip(named, pipeline.steps, strict=True)]
+    if len(set(names)) == len(names):
+        pipeline.steps = [(name, step) for name, (_, step) in zip(names, named, strict=True)]
+    return pipeline
 
 
 @cache
@@ -105,7 +115,7 @@ def _seed_within(value: Any, seed: int) -> None:
         for item in value:
             if not isinstance(item, str | int):
                 _seed_within(item, seed)
-    if not is_estimator(value):
+    if not is_estimator(value) or isinstance(value, FrozenEstimator):  # frozen ones are not copies
         return
     for name, parameter in value.get_params(deep=False).items():
         seeded = parameter

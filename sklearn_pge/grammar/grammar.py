@@ -5,7 +5,6 @@ import math
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from collections.abc import Sequence as SequenceOf
-from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
@@ -18,7 +17,7 @@ from sklearn_pge.grammar.building import build_pipeline
 from sklearn_pge.grammar.derivation import Derivation, Site, derive, enumerate_derivations
 from sklearn_pge.grammar.errors import GrammarError, nearest
 from sklearn_pge.grammar.names import resolve
-from sklearn_pge.grammar.nodes import Choice, Node, Range
+from sklearn_pge.grammar.nodes import Choice, Range
 from sklearn_pge.grammar.notation import parse
 from sklearn_pge.grammar.structure import Structure, reachable
 
@@ -192,20 +191,11 @@ class Grammar:
         self, distributions: Mapping[Choice | Range, SequenceOf[float]]
     ) -> "Grammar":
         """A copy that starts from `distributions`, given by node as `Site.draw` takes them."""
-
-        def reweighted(node: Node) -> Node:
-            changes: dict[str, Any] = {"children": tuple(map(reweighted, node.children))}
-            if isinstance(node, Choice) and node in distributions:
-                changes["weights"] = tuple(map(float, distributions[node]))
-            elif isinstance(node, Range) and node in distributions:
-                changes["mean"], changes["sd"] = map(float, distributions[node])
-            return replace(node, **changes)
-
         rules = self._structure.rules
         width = max(map(len, rules))
         lines = []
         for name, rule in rules.items():
-            body = reweighted(rule.body)
+            body = rule.body.reweighted(distributions)
             parts = body.alternatives() if isinstance(body, Choice) else [str(body)]
             bar = " | " if sum(map(len, parts)) < 70 else f"\n{'':{width}}  | "
             lines.append(f"{name:{width}} := {bar.join(parts)}")

@@ -5,8 +5,8 @@ Nodes compare by identity, so that each stands for one place in the text.
 
 import math
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +22,20 @@ class Node:
         yield self
         for child in self.children:
             yield from child.walk()
+
+    def reweighted(self, distributions: Mapping[Any, Any] | None) -> "Node":
+        """A copy with the weights, or mean and sd, given by node. None makes all uniform."""
+        changes: dict[str, Any] = {}
+        if isinstance(self, Choice):
+            uniform = [1] * len(self.weights)
+            given = uniform if distributions is None else distributions.get(self, self.weights)
+            changes["weights"] = tuple(map(float, given))
+        elif isinstance(self, Range):
+            own = self.mean, self.sd
+            start = (0.5, UNIFORM_SD) if distributions is None else distributions.get(self, own)
+            changes["mean"], changes["sd"] = map(float, start)
+        children = tuple(child.reweighted(distributions) for child in self.children)
+        return replace(self, children=children, **changes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,10 +117,11 @@ class Choice(Node):
     @cached_property
     def labels(self) -> tuple[Any, ...]:
         """What stands for each alternative in `params`: short, and different from the others."""
-        labels = [_label(child) for child in self.children]
+        children = self.reweighted(None).children  # learning must not change a label
+        labels = [_label(child) for child in children]
         counts = Counter(map(repr, labels))
         seen: Counter[str] = Counter()
-        for index, child in enumerate(self.children):
+        for index, child in enumerate(children):
             if counts[repr(labels[index])] > 1:
                 labels[index] = numbered(str(child), seen)
         return tuple(labels)

@@ -21,7 +21,11 @@ Starts = list[dict[str, Any]]
 def add_auto(features: Features, accepts: Accepts) -> Starts:
     """Add imputation, encoding, clipping, scaling, selection and rebalancing, sized to the data."""
     draft, table = features.draft, features.table
-    draft.add("Baseline", baseline_steps(features, accepts))
+    baseline = baseline_steps(features, accepts)
+    if baseline == "none" and table.layout in (Layout.FRAME, Layout.LABELLED):
+        # A frame is raw data, whose next rows may have gaps. On these rows it changes nothing.
+        baseline = baseline if accepts.missing else MEAN_IMPUTER
+    draft.add("Baseline", baseline)
     is_sparse = table.layout is Layout.SPARSE or table.only_text
     starts = (_add_auto_sparse if is_sparse else _add_auto_table)(features, accepts)
     draft.choose("Steps", Baseline=1, Prepared=20)

@@ -43,7 +43,8 @@ def baseline(estimator, space, X=X, y=y):
 @pytest.mark.parametrize("space", ["auto", "dolap2019"])
 @pytest.mark.parametrize("data", [X, pd.DataFrame(X), X.tolist(), (X * 10).astype(int)])
 def test_clean_numbers_have_a_bare_baseline(space, data):
-    assert baseline(SVC(), space, data) == []
+    ready_for_gaps = space == "auto" and isinstance(data, pd.DataFrame)
+    assert baseline(SVC(), space, data) == ["SimpleImputer"] * ready_for_gaps
 
 
 def test_the_baseline_holds_only_what_the_estimator_needs():
