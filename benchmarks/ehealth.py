@@ -156,7 +156,9 @@ class Benchmark:
                 row = self.evaluate(grammar.build(params))
                 print_row(f"Best {layout}", row | {"CV F1": score, "Trials": len(finished)})
             else:
-                grammar = self.grammar().replace(Layout=layout).with_starts([{}])
+                starts = [dict(params) for params in self.grammar().starts]
+                starts = [params for params in starts if params.pop("Layout") == layout]
+                grammar = self.grammar().replace(Layout=layout).with_starts(starts)
                 self.run_searches(f"Search of {layout}", grammar, self.options.short_budget)
 
     def figure5(self):
