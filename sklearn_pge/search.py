@@ -150,14 +150,16 @@ class Search:
     def _cannot_finish(self, run: Run, deadline: float) -> bool:
         """Whether the stages so far show that the others, and the refit, would end too late."""
         stages, results = self.problem.stages, run.finished()
-        if not results or run.started - set(run.results):
+        paces = [
+            r.seconds / len(s.train) for r, s in zip(results, stages, strict=False) if r.seconds
+        ]
+        if not paces or run.started - set(run.results):
             return False
-        pace = min(r.seconds / len(s.train) for r, s in zip(results, stages, strict=False))
         rows = sum(len(stages[i].train) for i in range(len(stages)) if i not in run.results)
         rows = rows // self._n_workers + self.finalists.will_refit * len(stages[-1].train)
         # Generous, and more so for subsamples, where fixed costs count for much.
         discount = 0.8 if len(results) > self._race.n_subsamples else 0.4
-        return discount * pace * rows > deadline - time.monotonic()
+        return discount * min(paces) * rows > deadline - time.monotonic()
 
     def _ask(self) -> None:
         number = len(self.trials) + len(self._scheduler.candidates)
@@ -181,6 +183,10 @@ class Search:
             stage_seconds=self._stage_seconds,
             results=self._checkpoint.results(derivation),
         )
+        if number == 0 and self.settings.time_budget:
+            # The first model is urgent, and has no rival to be compared with on subsamples.
+            skipped = Result(test={"score": -math.inf})
+            run.results |= dict.fromkeys(range(self._race.n_subsamples), skipped)
         try:
             run.pipeline = self.grammar.build(derivation)
         except Exception as error:
