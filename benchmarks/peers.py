@@ -1,6 +1,8 @@
 """Test log loss or RMSE against FLAML, which gets twice the time, on the same cores and splits.
 
-FLAML runs in an environment of its own: python -m venv flaml && flaml/bin/pip install "flaml[automl]"
+FLAML runs in an environment of its own:
+
+    python -m venv flaml && flaml/bin/pip install "flaml[automl]"
 """
 
 import json

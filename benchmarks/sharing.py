@@ -24,27 +24,31 @@ def timed(search, X, y):
     return time.perf_counter() - start
 
 
-def compare(name, model, space, X, y, *, with_memory, **keywords):
+def compare(name, model, space, X, y, *, with_memory=False, share=1.0, **keywords):
+    """GridSearchCV shares nothing, so its time for all is that for a random `share`, scaled up."""
     ours = DataPipelineSearchCV(model, space, racing=False, refit=False, random_state=0, **keywords)
     seconds = timed(ours, X, y)
-    grid = [{"steps": [ours.grammar_.build(params).steps]} for params in ours.cv_results_["params"]]
-    cells = []
+    params = ours.cv_results_["params"]
+    rows = np.sort(np.random.default_rng(0).permutation(len(params))[: round(share * len(params))])
+    grid = [{"steps": [ours.grammar_.build(params[row]).steps]} for row in rows]
+    cells = ["", ""]
     with tempfile.TemporaryDirectory() as folder:
-        for memory in (None, folder)[: 1 + with_memory]:
+        for column, memory in enumerate((None, folder)[: 1 + with_memory]):
             pipeline = Pipeline([("model", model)], memory=memory)
             peer = GridSearchCV(pipeline, grid, cv=ours.cv, refit=False)
-            peer_seconds = timed(peer, X, y)
-            scores = (search.cv_results_["mean_test_score"] for search in (ours, peer))
-            same = np.array_equal(*scores, equal_nan=True)
+            peer_seconds = timed(peer, X, y) * len(params) / len(rows)
+            expected = peer.cv_results_["mean_test_score"]
+            same = np.array_equal(ours.cv_results_["mean_test_score"][rows], expected, True)
             verdict = "same scores" if same else "SCORES DIFFER"
-            cells.append(f"{peer_seconds:.1f} ({peer_seconds / seconds:.1f}x, {verdict})")
-    print_row(name, len(grid), f"{seconds:.1f}", *cells, *[""] * (2 - len(cells)))
+            cells[column] = f"{peer_seconds:.1f} ({peer_seconds / seconds:.1f}x, {verdict})"
+    print_row(name, len(params), f"{seconds:.1f}", *cells)
 
 
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--parts", nargs="+", default=["random", "all", "ngrams"])
     arguments.add_argument("--sets", nargs="+", default=list(LOADERS), choices=LOADERS)
+    arguments.add_argument("--share", type=float, default=1, help="of the 4,750, for the peer")
     args = arguments.parse_args()
     warnings.simplefilter("ignore")
     threadpool_limits(1)
@@ -64,7 +68,7 @@ def main():
                 n_iter=100,
             )
         if "all" in args.parts:
-            compare(name, tree, "dolap2019", *data, with_memory=False, cv=10, strategy="exhaustive")
+            compare(name, tree, "dolap2019", *data, share=args.share, cv=10, strategy="exhaustive")
     if "ngrams" in args.parts:
         X, y = read_table(args.data, "movie-reviews", "text")
         texts = X["text"].tolist()
@@ -74,7 +78,6 @@ def main():
             "ngrams",
             texts,
             y,
-            with_memory=False,
             cv=3,
             strategy="exhaustive",
         )

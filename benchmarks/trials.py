@@ -18,7 +18,7 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from sklearn_pge import PGE, SMBO, DataPipelineSearchCV
 from sklearn_pge.proposals import Proposer
@@ -27,15 +27,22 @@ from sklearn_pge.strategies import Feedback, Random
 
 GRAMMAR = preprocessing_grammar(SVC(), "dolap2019", np.eye(40), np.arange(40) % 2)
 STEPS = ("rebalance", "normalizer", "features")
+# Table, model, rows and columns. The small, easy ones have many tied scores.
 OWN = [
-    ("telescope", DecisionTreeClassifier(), 200),
-    ("waveform", SVC(), 150),
-    ("cmc", KNeighborsClassifier(), 150),
-    ("credit-default", DecisionTreeClassifier(), 150),
-    ("page-blocks", RidgeClassifier(), 300),
-    ("pendigits", DecisionTreeClassifier(), 150),
-    ("telescope", SVC(), 120),
-    ("oil-spill", GaussianNB(), 400),
+    ("telescope", DecisionTreeClassifier(), 200, 12),
+    ("waveform", SVC(), 150, 12),
+    ("cmc", KNeighborsClassifier(), 150, 12),
+    ("credit-default", DecisionTreeClassifier(), 150, 12),
+    ("page-blocks", RidgeClassifier(), 300, 12),
+    ("pendigits", DecisionTreeClassifier(), 150, 12),
+    ("telescope", SVC(), 120, 12),
+    ("oil-spill", GaussianNB(), 400, 12),
+    ("pendigits", ExtraTreeClassifier(), 90, 5),
+    ("pendigits", DecisionTreeClassifier(), 90, 4),
+    ("pendigits", KNeighborsClassifier(3), 100, 9),
+    ("letter", DecisionTreeClassifier(max_features="sqrt"), 100, 12),
+    ("letter", SVC(), 90, 12),
+    ("pendigits", GaussianNB(), 90, 6),
 ]
 
 
@@ -66,16 +73,16 @@ def published_tables(data):
 
 
 def own_tables(data):
-    for name, model, n_rows in OWN:
+    for name, model, n_rows, n_columns in OWN:
         X, y = read_table(data, name)
         y = y[y.isin(y.value_counts().index[:3])].sample(n_rows, random_state=1)
-        X = X.loc[y.index].select_dtypes("number").iloc[:, :12].to_numpy(float)
+        X = X.loc[y.index].select_dtypes("number").iloc[:, :n_columns].to_numpy(float)
         search = DataPipelineSearchCV(model, "dolap2019", strategy="exhaustive", racing=False, cv=3)
         with warnings.catch_warnings(action="ignore"):
             results = search.set_params(random_state=0).fit(X, y).cv_results_
         scores = np.nan_to_num(results["mean_test_score"])
         yield (
-            f"{name}-{type(model).__name__}",
+            f"{name}-{n_rows}-{type(model).__name__}",
             dict(zip(map(key, results["params"]), scores, strict=True)),
         )
 

@@ -7,6 +7,7 @@ autodoc_typehints = "none"
 numpydoc_show_class_members = False
 autodoc_default_options = {
     "exclude-members": ", ".join(
-        f"set_{method}_request" for method in ("fit", "predict", "score", "transform")
+        f"set_{method}_request"
+        for method in ("fit", "predict", "predict_proba", "score", "transform")
     )
 }

@@ -1,10 +1,12 @@
 """The progress bar of `verbose`."""
 
 import math
-
-from tqdm.auto import tqdm
+import warnings
 
 from sklearn_pge.trials import Trial
+
+with warnings.catch_warnings(action="ignore"):  # a notebook without widgets gets a text bar
+    from tqdm.auto import tqdm
 
 
 class Progress:

@@ -19,7 +19,7 @@ def load_matplotlib(module: str) -> Any:
         return import_module(module)
     except ImportError as error:
         raise ImportError(
-            "Plots and reports need matplotlib: pip install 'sklearn-pge[plots]'"
+            "Plots and reports need matplotlib: pip install '.[plots]' in the clone"
         ) from error
 
 

@@ -24,7 +24,7 @@ def load(model: str) -> Any:
         import spacy
     except ImportError as error:
         raise ImportError(
-            f"spacy_model={model!r} needs spaCy: pip install 'sklearn-pge[spacy]'"
+            f"spacy_model={model!r} needs spaCy: pip install '.[spacy]' in the clone"
         ) from error
     return spacy.load(model, exclude=["ner", "lemmatizer"])
 

@@ -144,5 +144,5 @@ assert "matplotlib" not in sys.modules
 
 def test_missing_matplotlib_names_the_extra(monkeypatch, preprocessing):
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
-    with pytest.raises(ImportError, match=r"sklearn-pge\[plots\]"):
+    with pytest.raises(ImportError, match=r"\.\[plots\]"):
         StatusDisplay.from_estimator(preprocessing[0])

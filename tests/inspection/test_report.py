@@ -146,7 +146,7 @@ def test_missing_matplotlib_leaves_an_old_report_alone(monkeypatch, preprocessin
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     path = tmp_path / "report.html"
     path.write_text("old")
-    with pytest.raises(ImportError, match=r"sklearn-pge\[plots\]"):
+    with pytest.raises(ImportError, match=r"\.\[plots\]"):
         write_report(preprocessing[0], path)
     assert path.read_text() == "old"
 
