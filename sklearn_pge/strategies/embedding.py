@@ -10,9 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sklearn_pge.grammar import Choice, Derivation, Range
+from sklearn_pge.grammar.nodes import Container, Literal
 
-# Together, the decisions inside an alternative weigh this much beside the choice that led to it.
-_INNER_WEIGHT = 0.35
+# How much a decision inside an alternative weighs, beside one at the top. A step's small options
+# weigh little, so that the search tries other steps before other options.
+_INNER_WEIGHT = 0.6
+_OPTION_WEIGHT = 0.1
 # One of so few numbers is also a category: it may score quite unlike its neighbours.
 _FEW_VALUES = 10
 _ARC = 0.75 * math.pi
@@ -42,8 +45,8 @@ class Embedding:
         for site, value in derivation.decisions:
             weight = 1.0
             if site.context:
-                depth = min(len(site.context), 2)
-                weight = math.sqrt(_INNER_WEIGHT**depth / math.sqrt(siblings[site.context]))
+                inner = _OPTION_WEIGHT if _is_option(site.node) else _INNER_WEIGHT
+                weight = math.sqrt(inner / math.sqrt(siblings[site.context]))
             unit = site.node.to_unit(value) if isinstance(site.node, Range) else None
             if isinstance(site.node, Choice) and (units := _ordered(site.node)):
                 unit = units[value]
@@ -68,6 +71,14 @@ class Embedding:
         columns = [column for point in points for column in point.columns]
         matrix[rows, columns] = [value for point in points for value in point.values]
         return matrix
+
+
+@lru_cache(maxsize=4096)
+def _is_option(node: Choice | Range) -> bool:
+    """Whether `node` picks one of a few values, as opposed to a step or a number of many."""
+    if isinstance(node, Range):
+        return node.size <= _FEW_VALUES
+    return all(isinstance(child, Literal | Container) for child in node.children)
 
 
 @lru_cache(maxsize=4096)

@@ -10,7 +10,7 @@ from sklearn_pge.strategies.base import Feedback, Strategy
 from sklearn_pge.strategies.mutation import mutate
 from sklearn_pge.strategies.surrogate import Surrogate
 
-_PARENTS = 3
+_PARENTS = 2
 _MUTANTS = 20
 _SAMPLES = 25
 

@@ -16,7 +16,7 @@ _MAX_OBSERVATIONS = 150
 _MAX_POOL = 250
 # Chosen on the tables of `benchmarks/trials.py --own`.
 _SCALE = 0.5
-_NOISE = 0.02
+_NOISE = 0.01
 _RELEVANCE_SD = 0.5
 _RELEVANCE_STEPS = 3
 _OPTIMISM = 2.0
