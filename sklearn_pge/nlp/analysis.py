@@ -19,7 +19,7 @@ from sklearn_pge.nlp.annotations import NO_RELATIONS, Annotations, align
 from sklearn_pge.nlp.documents import Document
 from sklearn_pge.nlp.gold import count_unlearnable
 from sklearn_pge.nlp.ids import Array, Strand, among, ids_of
-from sklearn_pge.nlp.inputs import as_documents, as_gold, check_count, check_option
+from sklearn_pge.nlp.inputs import as_documents, as_gold, as_texts, check_count, check_option
 from sklearn_pge.nlp.segmentation import Sentence, segment
 from sklearn_pge.nlp.tokens import Tokens
 
@@ -162,8 +162,10 @@ class TextAnalyzer(BaseEstimator):
     def transform(self, X: Any) -> Annotations:
         """Analyse strings or Documents. A Document keeps its phrases and loses its relations."""
         check_is_fitted(self)
-        inputs = as_documents(X)
-        return self._annotations(inputs, *self._tokenize(inputs), None)
+        texts = as_texts(X)
+        inputs = as_documents(texts)
+        analysed = self._annotations(inputs, *self._tokenize(inputs), None)
+        return replace(analysed, from_strings=any(isinstance(text, str) for text in texts))
 
     def _check_options(self) -> None:
         check_option("tokenizer", self.tokenizer, "words", "fine")
@@ -298,7 +300,8 @@ def term_lists(terms: Terms | None) -> dict[str, list[str]]:
     lists = {}
     for name, members in named.items():
         listed = list(members)
-        if isinstance(members, str) or not all(isinstance(term, str) for term in listed):
+        is_flat = not isinstance(members, str) and getattr(members, "ndim", 1) == 1
+        if not (is_flat and all(isinstance(term, str) for term in listed)):
             raise TypeError(
                 f"terms must be a list of strings or a dict of such lists, got {members!r:.80}."
             )

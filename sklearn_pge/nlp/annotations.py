@@ -107,6 +107,8 @@ class Annotations(Sequence[Document]):
     in_sample: bool = False
     phrase_threshold: float = PHRASE_THRESHOLD
     relation_threshold: float = RELATION_THRESHOLD
+    # Whether X held plain strings, which say nothing of phrases, not even that there are none.
+    from_strings: bool = False
 
     def __len__(self) -> int:
         return len(self.inputs)

@@ -120,6 +120,14 @@ def check_has_phrases(texts: Annotations, step: Step) -> None:
         )
 
 
+def check_not_strings(texts: Annotations, step: Step) -> None:
+    if texts.given is not None and texts.from_strings:
+        raise TypeError(
+            f"No step before this {type(step).__name__} finds phrases, so X must be Documents "
+            "that hold them, as in fit, and not strings."
+        )
+
+
 def sentence_folds(tokens: Tokens, count: int) -> Array:
     """Deal the sentences into folds, in the same way for every step."""
     groups = tokens.groups()[np.unique(tokens.sentence, return_index=True)[1]]

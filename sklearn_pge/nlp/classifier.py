@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_pge.nlp.annotations import Annotations
-from sklearn_pge.nlp.base import LearningStep, Lesson, check_has_phrases
+from sklearn_pge.nlp.base import LearningStep, Lesson, check_has_phrases, check_not_strings
 from sklearn_pge.nlp.learning import Predictor, logistic_regression
 from sklearn_pge.nlp.phrase_features import span_examples
 
@@ -49,6 +49,7 @@ class KeyPhraseClassifier(LearningStep):
         return [(span_examples(texts.tokens, phrases.first, phrases.last), phrases.label)]
 
     def _annotate(self, texts: Annotations, *predictors: Predictor) -> Annotations:
+        check_not_strings(texts, self)
         phrases = texts.phrases
         label, share = predictors[0](
             span_examples(texts.tokens, phrases.first, phrases.last)

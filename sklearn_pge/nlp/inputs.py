@@ -20,9 +20,13 @@ def _as_list(values: Any, name: str, expected: str) -> list[Any]:
     return list(values)
 
 
+def as_texts(X: Any) -> list[Any]:
+    return _as_list(X, "X", "strings or Documents")
+
+
 def as_documents(X: Any) -> tuple[Document, ...]:
     documents = []
-    for position, item in enumerate(_as_list(X, "X", "strings or Documents")):
+    for position, item in enumerate(as_texts(X)):
         if not isinstance(item, str | Document):
             raise TypeError(f"X[{position}] must be a string or a Document, got {item!r}.")
         documents.append(Document(item) if isinstance(item, str) else item)

@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 
 from sklearn_pge.nlp.annotations import Annotations, Phrases
-from sklearn_pge.nlp.base import LearningStep, Lesson, check_has_phrases, likeliest
+from sklearn_pge.nlp.base import (
+    LearningStep,
+    Lesson,
+    check_has_phrases,
+    check_not_strings,
+    likeliest,
+)
 from sklearn_pge.nlp.gold import pairs, relation_sets
 from sklearn_pge.nlp.ids import Array, find, ids_of
 from sklearn_pge.nlp.learning import Prediction, Predictor, logistic_regression, stack
@@ -101,6 +107,7 @@ class JointExtractor(LearningStep):
             spans = self.filter_.spans(tokens)
             found = likeliest(tokens, scored_phrases(*spans, diagonal(*spans)))
             texts = texts.with_candidates(found, self.nested_)
+        check_not_strings(texts, self)
         phrases = texts.phrases
         source, target = pairs(tokens, phrases)
         rows = pair_examples(tokens, phrases.unlabelled(), source, target)

@@ -15,6 +15,16 @@ STEMMERS = {
     "sv": "swedish", "ta": "tamil", "tr": "turkish", "yi": "yiddish",
 }  # fmt: skip
 
+# The three-letter codes of those languages.
+_SHORT_CODES = {
+    "ara": "ar", "cat": "ca", "dan": "da", "deu": "de", "ger": "de", "ell": "el", "gre": "el",
+    "eng": "en", "spa": "es", "eus": "eu", "baq": "eu", "fin": "fi", "fra": "fr", "fre": "fr",
+    "gle": "ga", "hin": "hi", "hun": "hu", "hye": "hy", "arm": "hy", "ind": "id", "ita": "it",
+    "lit": "lt", "nob": "nb", "nep": "ne", "nld": "nl", "dut": "nl", "nor": "no", "por": "pt",
+    "ron": "ro", "rum": "ro", "rus": "ru", "srp": "sr", "swe": "sv", "tam": "ta", "tur": "tr",
+    "yid": "yi",
+}  # fmt: skip
+
 # Other languages take the most frequent words of the training text as their function words.
 _FUNCTION_WORDS = {
     "es": {
@@ -125,13 +135,13 @@ _ENGLISH_ENDINGS = {
 
 
 def base_language(code: str) -> str:
-    """Return "pt" for "pt", "PT", "pt-BR" and "pt_BR"."""
+    """Return "pt" for "pt", "PT", "por", "pt-BR" and "pt_BR"."""
     if not isinstance(code, str):
         raise TypeError(f'language must be a code such as "en" or "es", got {code!r}.')
     base = code.replace("_", "-").partition("-")[0].lower()
     if not (base.isalpha() and 2 <= len(base) <= 3):
         raise ValueError(f'language must be an ISO 639 code such as "en" or "es", got {code!r}.')
-    return base
+    return _SHORT_CODES.get(base, base)
 
 
 def function_words(language: str) -> dict[str, str]:

@@ -265,6 +265,9 @@ def _check_option(name: str, value: Any, options: tuple[Any, ...]) -> None:
 
 
 def _subtasks(scenario: int) -> tuple[str, ...]:
+    if isinstance(scenario, Iterable) and not isinstance(scenario, str):
+        # A search calls its scorer with (estimator, X, y).
+        raise TypeError("scenario must be 1, 2 or 3. As `scoring`, pass make_scorer(ehealth_f1).")
     _check_option("scenario", scenario, tuple(_SUBTASKS))
     return _SUBTASKS[scenario]
 

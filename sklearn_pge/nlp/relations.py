@@ -6,7 +6,13 @@ from typing import Any
 import numpy as np
 
 from sklearn_pge.nlp.annotations import Annotations, Phrases, Relations
-from sklearn_pge.nlp.base import RELATION_FLOOR, LearningStep, Lesson, check_has_phrases
+from sklearn_pge.nlp.base import (
+    RELATION_FLOOR,
+    LearningStep,
+    Lesson,
+    check_has_phrases,
+    check_not_strings,
+)
 from sklearn_pge.nlp.gold import pairs, relation_sets
 from sklearn_pge.nlp.ids import Array
 from sklearn_pge.nlp.learning import Prediction, Predictor, logistic_regression
@@ -48,19 +54,29 @@ class RelationExtractor(LearningStep):
     def _lessons(self, texts: Annotations, gold: Annotations) -> list[Lesson]:
         check_has_phrases(texts, self)
         # Without labels at prediction, the model must not lean on them in training.
-        self.uses_labels_ = not len(texts.phrases) or any(texts.phrases.label)
+        self.uses_labels_ = not _lack_labels(texts.phrases)
         phrases = gold.phrases if self.uses_labels_ else gold.phrases.unlabelled()
         source, target = pairs(texts.tokens, phrases)
         examples = pair_examples(texts.tokens, phrases, source, target)
         return [(examples, relation_sets(gold, source, target))]
 
     def _annotate(self, texts: Annotations, *predictors: Predictor) -> Annotations:
+        check_not_strings(texts, self)
+        if self.uses_labels_ and texts.scenario == 3 and _lack_labels(texts.phrases):
+            raise ValueError(
+                "This RelationExtractor was fitted on labelled phrases, but those in X have no "
+                'labels. Label them, or fit with a KeyPhraseClassifier before it (given="spans").'
+            )
         phrases = texts.phrases if self.uses_labels_ else texts.phrases.unlabelled()
         source, target = pairs(texts.tokens, phrases)
         by_set = predictors[0](pair_examples(texts.tokens, phrases, source, target))
         return replace(
             texts, relations=scored_relations(phrases, source, target, by_set.summed(tuple))
         )
+
+
+def _lack_labels(phrases: Phrases) -> bool:
+    return len(phrases) > 0 and not any(phrases.label)
 
 
 def scored_relations(

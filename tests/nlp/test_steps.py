@@ -348,3 +348,31 @@ def test_unfitted_steps_refuse_and_none_claims_to_take_weights():
         assert not has_fit_parameter(step, "sample_weight")
         with pytest.raises(NotFittedError):
             step.transform(TEXTS)
+
+
+@pytest.mark.parametrize("step", [KeyPhraseClassifier, RelationExtractor, JointExtractor])
+def test_a_step_that_was_given_phrases_refuses_strings(step):
+    fitted = step().fit(TRAIN, TRAIN)
+    with pytest.raises(TypeError, match="must be Documents"):
+        fitted.predict(TEST_TEXTS)
+    assert fitted.predict([Document("Nothing here.")]) == [Document("Nothing here.")]
+
+
+def test_relations_learned_from_labels_refuse_phrases_without():
+    with pytest.raises(ValueError, match="have no labels"):
+        RelationExtractor().fit(TRAIN, TRAIN).predict(inputs(TEST, "spans"))
+
+
+def test_a_three_letter_code_is_the_same_language():
+    short, long = (plain_pipeline(code).fit(TEXTS, TRAIN) for code in ("en", "eng"))
+    assert fingerprint(short.transform(TEST_TEXTS)) == fingerprint(long.transform(TEST_TEXTS))
+
+
+def test_a_frame_of_terms_is_not_read_as_its_column_names():
+    with pytest.raises(TypeError, match="list of strings"):
+        TextAnalyzer("en", terms=pd.DataFrame({"food": ["egg"]})).fit(TEXTS, TRAIN)
+
+
+def test_the_bare_metric_as_scoring_points_to_make_scorer():
+    with pytest.raises(TypeError, match="make_scorer"):
+        ehealth_f1(plain_pipeline(), TEXTS, TRAIN)
