@@ -12,7 +12,9 @@ from sklearn_pge.spaces.written import (
     Notation,
     date_formats,
     date_readings,
+    doubt_about_years,
     filled,
+    look_like_quantities,
     number_notation,
 )
 
@@ -57,6 +59,8 @@ class Column:
     has_words: bool = True
     #: What the user must be told about this reading.
     warning: str = ""
+    #: Whether the numbers have one of pandas' sparse dtypes.
+    sparse: bool = False
 
 
 def type_column(name: str, values: pd.Series) -> Column:
@@ -64,6 +68,10 @@ def type_column(name: str, values: pd.Series) -> Column:
     if is_complex_dtype(values.dtype):
         raise ValueError(f"Complex data not supported: column {name!r} holds complex numbers.")
     if is_numeric_dtype(values.dtype) or is_bool_dtype(values.dtype):
+        if isinstance(values.dtype, pd.SparseDtype):
+            return replace(
+                _type_numbers(name, values.sparse.to_dense()), numeric=False, sparse=True
+            )
         return _type_numbers(name, values)
     sample = _sample(values).dropna()
     if len(sample) < min(len(values), 100):
@@ -81,8 +89,10 @@ def type_column(name: str, values: pd.Series) -> Column:
     written: Column | str = ""
     if re.search("[0-9]", "".join(levels := sample.unique()[:200].tolist())):
         head = filled(pd.Series(levels, dtype="string"))
-        written = _type_written_numbers(name, values, head) or _type_written_dates(
-            name, values, head
+        written = (
+            _type_written_numbers(name, values, head)
+            or _type_written_dates(name, values, head)
+            or _unread_numbers(name, head)
         )
     if isinstance(written, Column):
         return written
@@ -146,6 +156,8 @@ def _type_written_numbers(name: str, values: pd.Series, head: pd.Series) -> Colu
     if number_notation(head)[1].mean() < 0.3:
         return ""
     texts = _distinct_texts(values)
+    if _ID_NAME.search(name) and len(texts) == len(values) and texts.str.isdigit().all():
+        return Column(name, Kind.IDENTIFIER)
     notation, readable = number_notation(texts)
     if len(texts) <= 10:
         # So few values may be codes, of which prediction can bring one that is not a number.
@@ -166,6 +178,15 @@ def _type_written_numbers(name: str, values: pd.Series, head: pd.Series) -> Colu
     return ""
 
 
+def _unread_numbers(name: str, head: pd.Series) -> str:
+    if not look_like_quantities(head):
+        return ""
+    return (
+        f"Column {name!r} looks like numbers, such as {head.head(3).tolist()}, but their notation "
+        "is unknown or their units differ, so it is not read as numbers. Convert it first."
+    )
+
+
 def _type_written_dates(name: str, values: pd.Series, head: pd.Series) -> Column | str:
     """Return the column if it holds dates as text, else a warning, which may be empty."""
     formats = date_formats(head)
@@ -180,6 +201,10 @@ def _type_written_dates(name: str, values: pd.Series, head: pd.Series) -> Column
             f"ambiguous ({' or '.join(readings)}), {remedy}"
         )
     for date_format, dates in readings.items():
+        if doubt := doubt_about_years(texts, date_format, dates):
+            return (
+                f"Column {name!r} holds dates such as {texts.iloc[0]!r} in which {doubt}, {remedy}"
+            )
         strays = texts[dates.isna()]
         # A stray that looks like a date is one in another order or format, and not a typing slip.
         if strays.empty or (len(strays) <= 0.1 * len(texts) and not date_formats(strays)):

@@ -18,7 +18,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from sklearn_pge.spaces.columns import Column, Kind
 from sklearn_pge.spaces.table import Layout, Table
-from sklearn_pge.spaces.written import BLANK, ISO, NUMBER, Notation
+from sklearn_pge.spaces.written import BLANK, ISO, NEGATIVE, NUMBER, Notation
 
 DATE_PARTS = ("year", "month", "day", "day_of_week", "hour")
 
@@ -76,20 +76,22 @@ def read_categories() -> Pipeline:
 
 def read_numbers(columns: list[Column]) -> Any:
     """Return the step that makes floats of numbers, dates and durations, with NaN for no value."""
-    groups: dict[tuple[Kind, Notation | None], list[str]] = {}
+    groups: dict[tuple[Kind, Notation | None, bool], list[str]] = {}
     for column in columns:
-        groups.setdefault((column.kind, column.notation), []).append(column.name)
+        groups.setdefault((column.kind, column.notation, column.sparse), []).append(column.name)
     if len(groups) == 1:
         return _reader(*next(iter(groups)))
     return ColumnTransformer(
         [
-            (f"{kind.value}{number}", _reader(kind, notation), names)
-            for number, ((kind, notation), names) in enumerate(groups.items())
+            (f"{kind.value}{number}", _reader(kind, notation, sparse), names)
+            for number, ((kind, notation, sparse), names) in enumerate(groups.items())
         ]
     )
 
 
-def _reader(kind: Kind, notation: Notation | None) -> Pipeline:
+def _reader(kind: Kind, notation: Notation | None, sparse: bool) -> Pipeline:
+    if sparse:
+        return Pipeline([("frame", stateless(pd.DataFrame)), *_floats()])
     if kind is Kind.DATE:
         return Pipeline([*_parse_dates(notation), ("parts", _date_parts())])
     if kind is Kind.DURATION:
@@ -128,9 +130,11 @@ def _parse_numbers(notation: Notation | None) -> Steps:
         return [("frame", stateless(pd.DataFrame)), fill]
     # Not as strings: 3.5 among decimal commas is a number already, and must keep its point.
     steps = [*_frame("object"), ("trim", _call("replace", regex=notation.noise, value=""))]
+    if notation.odd_signs:
+        steps.append(("signs", _call("replace", regex=NEGATIVE[0], value=NEGATIVE[1])))
     if notation.decimal_comma:
         steps.append(("point", _call("replace", regex=",", value=".")))
-    unread = rf"(?i)^(?!\s*{NUMBER}$)" if notation.lenient else BLANK
+    unread = rf"(?i)^(?!\s*{NUMBER}\s*$)" if notation.lenient else BLANK
     return [*steps, ("blanks", _call("replace", regex=unread, value=np.nan)), fill]
 
 

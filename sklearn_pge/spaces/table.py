@@ -94,6 +94,9 @@ def describe(X: Any, *, lone_strings_are_text: bool = False) -> Table:
         return _describe_frame(X, _layout_of_names(X), lone_strings_are_text)
     native = nw.from_native(X, pass_through=True, eager_only=True)
     if isinstance(native, nw.DataFrame):
+        for name, dtype in native.schema.items():
+            if dtype in (nw.Struct, nw.Array):
+                raise ValueError(f"Column {name!r} holds several values a row. Give each a column.")
         # By way of NumPy, since polars needs pyarrow to convert to pandas.
         frame = pd.DataFrame(
             {part.name: part.to_numpy() for part in native.iter_columns()}, copy=False

@@ -1,6 +1,7 @@
 """Recognise numbers and dates that are written as text."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 import pandas as pd
@@ -10,12 +11,29 @@ BLANK = r"(?i)^\s*(?:|[-?.]+|#?n/?a|nan|nat|null|none|nil|missing|unknown)\s*$"
 
 NUMBER = r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)"
 
+#: A negative number in accountants' brackets or with a typeset minus, and its plain form.
+NEGATIVE = r"^\s*\((.*)\)\s*$|^\s*" + "\u2212(.*)", r"-\1\2"
+
 _CURRENCY = "[$€£¥₹]"
+_UNIT = r"^[^A-Za-z]*[0-9](\s*%|\s*[A-Za-z°µ][A-Za-z/²³]{0,7})$"
+_GAP = "[ \xa0\u2009\u202f'\u2019]"
+_POINTED = r"[1-9][0-9]{0,2}(?:\.[0-9]{3})+"
+_SPACED = f"[-+]?(?:[1-9][0-9]{{0,2}}(?:{_GAP}[0-9]{{3}})+|[0-9]+)"
 # The pattern of a whole number, its thousands separator, and whether its decimal mark is a comma.
 _NUMBER_STYLES = (
     (f"(?i){NUMBER}", "", False),
     (r"[-+]?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]*)?", ",", False),
-    (r"[-+]?(?:[1-9][0-9]{0,2}(?:\.[0-9]{3})+|[0-9]+)(?:,[0-9]*)?", r"\.", True),
+    (rf"[-+]?(?:{_POINTED}|[0-9]+)(?:,[0-9]*)?", r"\.", True),
+    (rf"{_SPACED}(?:\.[0-9]*)?", _GAP, False),
+    (rf"{_SPACED}(?:,[0-9]*)?", _GAP, True),
+    # Lakhs and crores: 12,34,567.
+    (r"[-+]?(?:[1-9][0-9]?(?:,[0-9]{2})*,[0-9]{3}|[0-9]+)(?:\.[0-9]*)?", ",(?=[0-9]{2},)|,", False),
+)
+# A number with a fraction or a currency, among a few other characters. Codes seldom look like this.
+_QUANTITY = (
+    r"(?:[^0-9]{0,4}[^0-9A-Za-z])?[0-9]+(?:[.,][0-9]{3})*[.,][0-9]+[^0-9]{0,10}"
+    rf"|[A-Z]{{0,2}}{_CURRENCY} ?[0-9]+[^0-9]{{0,10}}|[0-9]+ ?{_CURRENCY}"
+    r"|(?:USD|EUR|GBP) ?[0-9]+"
 )
 
 ISO = "ISO8601"
@@ -67,6 +85,8 @@ class Notation:
     date_format: str = ISO
     #: Whether the column holds values that cannot be read, which then count as missing.
     lenient: bool = False
+    #: Whether some numbers are written as in NEGATIVE.
+    odd_signs: bool = False
 
 
 def filled(values: pd.Series) -> pd.Series:
@@ -77,23 +97,46 @@ def filled(values: pd.Series) -> pd.Series:
 
 def number_notation(values: pd.Series) -> tuple[Notation, pd.Series]:
     """Return the notation that reads most of the filled texts, and which of them it reads."""
-    noise = rf"^\s+|\s+$|{_CURRENCY}\s*"
-    units = values.head(100).str.extract(r"^[^A-Za-z]*[0-9](\s*%|\s*[A-Za-z]{1,8})$")[0].dropna()
+    # Amounts in a second currency are not on the same scale, so they stay unread.
+    symbols = Counter(re.findall(_CURRENCY, "".join(values.tolist())))
+    currency = f"[{symbols.most_common(1)[0][0]}]" if len(symbols) > 1 else _CURRENCY
+    noise = rf"^\s+|\s+$|{currency}\s*"
+    units = values.head(100).str.extract(_UNIT)[0].dropna().str.strip()
     if units.nunique() == 1 and 2 * len(units) > len(values.head(100)):
-        noise = rf"\s*{re.escape(units.iloc[0].strip())}\s*$|{noise}"
+        noise = rf"\s*{re.escape(units.iloc[0])}\s*$|{noise}"
     bare = values.str.replace(noise, "", regex=True).str.strip()
+    # Where every value is in brackets, they are no sign.
+    odd_signs = bool(bare.str.match(NEGATIVE[0]).any() and not bare.str.startswith("(").all())
+    if odd_signs:
+        bare = bare.str.replace(*NEGATIVE, regex=True)
     attempts = []
-    for pattern, thousands, decimal_comma in _NUMBER_STYLES:
+    styles = _NUMBER_STYLES[2:] if _points_separate_thousands(bare) else _NUMBER_STYLES
+    for pattern, thousands, decimal_comma in styles:
         readable = bare.str.fullmatch(pattern).astype(bool)
         notation = Notation(
             noise=f"{noise}|{thousands}(?=[0-9]{{3}}(?![0-9]))" if thousands else noise,
             decimal_comma=decimal_comma,
             lenient=not readable.all(),
+            odd_signs=odd_signs,
         )
         attempts.append((notation, readable))
         if readable.all():
             break
     return max(attempts, key=lambda attempt: attempt[1].sum())
+
+
+def _points_separate_thousands(bare: pd.Series) -> bool:
+    """Tell "950" and "1.200" from decimals, which do not have either three digits or none."""
+    if not bare.head(100).str.fullmatch(f"-?(?:{_POINTED}|[0-9]{{1,3}})").all():
+        return False
+    pointed = bare[bare.str.contains(".", regex=False)]
+    is_mixed = min(len(pointed), len(bare) - len(pointed)) >= 3
+    return is_mixed and bool(pointed.str.fullmatch(f"-?{_POINTED}").all())
+
+
+def look_like_quantities(values: pd.Series) -> bool:
+    """Tell whether most of the filled texts are numbers in some notation, known or not."""
+    return len(values) > 20 and values.str.fullmatch(_QUANTITY).mean() > 0.8
 
 
 def date_formats(values: pd.Series) -> list[str]:
@@ -107,13 +150,10 @@ def date_formats(values: pd.Series) -> list[str]:
 def date_readings(values: pd.Series, formats: list[str]) -> dict[str, pd.Series]:
     """Return the distinct best readings of the texts, by format. Two or more are ambiguous."""
 
-    def read(texts: pd.Series, date_format: str) -> pd.Series:
-        return pd.to_datetime(texts, format=date_format, errors="coerce", utc=True)
-
     readings = {
-        date_format: read(values, date_format)
+        date_format: _read_dates(values, date_format)
         for date_format in formats
-        if read(values.head(20), date_format).notna().any()
+        if _read_dates(values.head(20), date_format).notna().any()
     }
     most = max((dates.count() for dates in readings.values()), default=0)
     best: dict[str, pd.Series] = {}
@@ -121,3 +161,22 @@ def date_readings(values: pd.Series, formats: list[str]) -> dict[str, pd.Series]
         if dates.count() == most and not any(dates.equals(other) for other in best.values()):
             best[date_format] = dates
     return best
+
+
+def doubt_about_years(values: pd.Series, date_format: str, dates: pd.Series) -> str:
+    """Say what two-digit years leave open in this reading of the texts, if anything."""
+    if "%y" not in date_format:
+        return ""
+    # Read from the wrong end, the days of a few years become some thirty years.
+    year_first = re.sub(r"^%[dm](.)%[dm].%y", r"%y\1%m\1%d", date_format)
+    rival = _read_dates(values, year_first)
+    if rival.count() >= dates.count() and 2 * (rival.max() - rival.min()) < (
+        dates.max() - dates.min()
+    ):
+        return f"the place of the year is ambiguous ({year_first} or {date_format})"
+    # Years up to 68 are put in this century, which is wrong for dates of birth.
+    return "the century is ambiguous" if dates.max().year >= 2060 else ""
+
+
+def _read_dates(values: pd.Series, date_format: str) -> pd.Series:
+    return pd.to_datetime(values, format=date_format, errors="coerce", utc=True)

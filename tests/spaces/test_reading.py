@@ -60,6 +60,14 @@ def european(number):
         "{} kg".format,
         "\xa0{}\xa0".format,
         european,
+        lambda number: f"{number}{' ' if number > 0 else ''}kg",
+        "{}°C".format,
+        "{} km/h".format,
+        lambda number: f"{number:,}".replace(",", "'"),
+        lambda number: f"{number:,}".replace(",", " "),
+        lambda number: european(number).replace(".", "\u202f") + "\xa0€",
+        lambda number: str(number).replace("-", "\u2212"),
+        lambda number: f"(${-number:,.2f})" if number < 0 else f"${number:,.2f}",
         lambda number: str(number).replace(".", ","),
         lambda number: Decimal(str(number)),
         lambda number: str(number) if number > 0 else number,
@@ -254,3 +262,68 @@ def test_a_long_table_is_typed_quickly():
     describe(X)
     describe(frame)
     assert time.process_time() - start < 1
+
+
+def test_thousands_with_points_or_in_lakhs():
+    euros = ["950 €", "1.200 €", "80 €", "12.500 €", "7 €", "3.001 €"]
+    assert read(euros).ravel().tolist() == [950, 1200, 80, 12500, 7, 3001]
+    assert read(["1.200", "12.500", "3.001", "0"]).ravel().tolist() == [1.2, 12.5, 3.001, 0]
+    assert read(["12,34,567.5", "1,200", "5"]).ravel().tolist() == [1234567.5, 1200, 5]
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "USD {}".format,
+        "R$ {:.0f}".format,
+        lambda n: f"{'$' if n > 3000 else '¥'}{n:.0f}",
+        lambda n: f"{n} {'kg' if n > 2000 else 'lb'}",
+    ],
+)
+def test_numbers_in_an_unknown_notation_are_not_lost_in_silence(write):
+    X = pd.DataFrame({"a": [write(number + 400) for number in NUMBERS], "b": NUMBERS})
+    with pytest.warns(UserWarning, match="'a' looks like numbers"):
+        builtin_grammar(X, NUMBERS, "regression")
+
+
+@pytest.mark.parametrize(
+    ("written", "cause"),
+    [
+        (DAYS.dt.strftime("%y-%m-%d"), "place of the year"),
+        (pd.date_range("1950-01-20", periods=N, freq="300D").strftime("%m/%d/%y"), "century"),
+    ],
+)
+def test_two_digit_years_are_not_guessed(written, cause):
+    X = pd.DataFrame({"a": written, "b": NUMBERS})
+    assert kind(written) is not Kind.DATE
+    with pytest.warns(UserWarning, match=f"'a' holds dates.*{cause} is ambiguous"):
+        builtin_grammar(X, NUMBERS, "regression")
+
+
+def test_an_identifier_held_as_text_is_left_out_too():
+    digits = [f"{number:05}" for number in range(N)]
+    assert kind(digits, "user_id") is Kind.IDENTIFIER
+    assert kind(digits, "amount") is Kind.NUMBER
+
+
+@pytest.mark.parametrize("values", [NUMBERS > 0, np.where(NUMBERS > 0, NUMBERS, np.nan)])
+def test_sparse_columns_are_read_like_dense_ones(values):
+    X = pd.DataFrame({"a": pd.arrays.SparseArray(values), "b": NUMBERS})
+    fitted = reader(X)
+    assert_array_equal(fitted.transform(X), np.column_stack([values, NUMBERS]))
+    assert [name[-1] for name in fitted.get_feature_names_out()] == ["a", "b"]
+
+
+def test_a_polars_struct_is_named():
+    with pytest.raises(ValueError, match="'point' holds several values"):
+        describe(pl.DataFrame({"point": [{"x": 1, "y": 2}, {"x": 3, "y": 4}]}))
+
+
+def test_a_few_prices_with_the_currency_last_are_not_all_missing():
+    assert read(["5 €", "10 €", "7.5 €"]).ravel().tolist() == [5, 10, 7.5]
+
+
+@pytest.mark.parametrize("code", ["E{}.9", "10.0.0.{}"])
+def test_codes_with_points_are_categories_without_a_warning(code):
+    X = pd.DataFrame({"a": [code.format(number % 30) for number in range(N)], "b": NUMBERS})
+    assert "Categories: 'a'" in str(builtin_grammar(X, NUMBERS, "regression"))
