@@ -219,7 +219,12 @@ def _warn_of_unweighted_scorers(problem: Problem, grammar: Grammar) -> None:
         return
     scorers: list[Any] = list(problem.scoring.scorers.values())
     if scorers == [None]:
-        scorers = [model for model in grammar.models if hasattr(model, "score")]
+        # A model that cannot be fitted with weights is invalid, and never scored.
+        scorers = [
+            model
+            for model in grammar.models
+            if hasattr(model, "score") and "sample_weight" in metadata.requests_of(model, "fit")
+        ]
     for scorer in scorers:
         if scorer is not None and "sample_weight" not in metadata.requests_of(scorer, "score"):
             warnings.warn(

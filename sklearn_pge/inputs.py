@@ -104,6 +104,11 @@ def _as_array(y: Any) -> np.ndarray:
 def _check_labels(y: np.ndarray, *, guessed: bool) -> None:
     if y.dtype == object and pd.api.types.infer_dtype(y.ravel()).startswith("mixed"):
         kinds = sorted({type(label).__name__ for label in y.ravel()})
+        if len(kinds) == 1:
+            raise ValueError(
+                f"Unknown label type: y holds {kinds[0]} objects. Pass a Grammar whose models "
+                "take them, such as nlp.knowledge_grammar for Documents."
+            )
         raise ValueError(f"Unknown label type: y mixes {kinds}. Convert its labels to one type.")
     counts = pd.Series(y.ravel()).value_counts()
     if guessed and _looks_measured(counts):

@@ -67,6 +67,7 @@ def test_rare_positives_are_in_every_fold_and_subsample(n_rows):
         (["a"] * 4, "only one class, 'a'"),
         ([0, 1, 0], "4 and 3"),
         (["a", 1, "a", 1], "mixes"),
+        ([object()] * 4, "holds object objects"),
         (None, "y is None"),
     ],
 )
