@@ -111,6 +111,8 @@ class Search:
             if time.monotonic() >= deadline:
                 return
             if self._may_ask():
+                if not budget or not self.finalists.unfitted_leader():  # a refit goes first
+                    scheduler.keep_busy()
                 self._ask()
             elif not scheduler.candidates:
                 return

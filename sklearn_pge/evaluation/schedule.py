@@ -89,14 +89,23 @@ class Scheduler:
     def advance(self, deadline: float) -> None:
         """Give each idle slot a task, and wait until a task ends or `deadline` comes."""
         self._pool = self._pool or self._open_pool()
+        self._dispatch(self._pool, speculate=True)
+        self._collect(deadline)
+
+    def keep_busy(self) -> None:
+        """Give idle workers what is sure to be needed, before the search stops to think."""
+        if self._pool and self._pool.size > 1:
+            self._collect(0)
+            self._dispatch(self._pool, speculate=False)
+
+    def _dispatch(self, pool: Pool, *, speculate: bool) -> None:
         busy = {slot for slot, _, _ in self._running.values()}
-        for slot in range(self._pool.size):
-            if slot not in busy and (task := self._pick(slot, self._pool.size)):
+        for slot in range(pool.size):
+            if slot not in busy and (task := self._pick(slot, pool.size, speculate)):
                 run, stage = task
                 run.started.add(stage)
-                future = self._pool.submit(slot, run.pipeline, stage, self._limits_for(run))
+                future = pool.submit(slot, run.pipeline, stage, self._limits_for(run))
                 self._running[future] = slot, run, stage
-        self._collect(deadline)
 
     def free_a_slot(self, deadline: float) -> None:
         """Make sure that folds which are no longer wanted do not keep a refit from running."""
@@ -140,7 +149,7 @@ class Scheduler:
             return f"It took more than trial_timeout={self.limits.seconds} seconds."
         return f"One fit took more than {stage_seconds:.3g} seconds, too much of time_budget."
 
-    def _pick(self, slot: int, n_slots: int) -> tuple[Run, int | None] | None:
+    def _pick(self, slot: int, n_slots: int, speculate: bool) -> tuple[Run, int | None] | None:
         for run in self.refits:
             if not run.started:
                 return run, None
@@ -148,7 +157,7 @@ class Scheduler:
         for run, stage, doubt in self._waiting():
             # A slot keeps to the same folds, whose shared steps are in its cache.
             rank = (doubt, not run.raced and stage % n_slots != slot)
-            if rank < best_rank:
+            if rank < best_rank and (speculate or not doubt):
                 best, best_rank = (run, stage), rank
             if not any(rank):
                 break

@@ -41,8 +41,14 @@ class Predictions:
         return get_tags(self.model)
 
     def score(self, *data: Any, **params: Any) -> float:
-        own = getattr(type(self.model), "score", None)
-        if own is not None and own in _MIXIN_SCORES:
+        own: Any = getattr(type(self.model), "score", None)
+        if own is ClassifierMixin.score and not params:
+            X, y = data
+            # On small folds, the checks in accuracy_score take as long as fitting a tree.
+            y, predicted = np.asarray(y), self.predict(X)
+            if y.ndim == 1 and isinstance(predicted, np.ndarray) and predicted.shape == y.shape:
+                return float(np.mean(predicted == y))
+        if own in _MIXIN_SCORES:
             return own(self, *data, **params)
         return self.model.score(*data, **params)
 
