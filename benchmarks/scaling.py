@@ -11,7 +11,7 @@ from sklearn_pge import Grammar, GrammarSearchCV
 
 
 def workers(data, n_iter):
-    """The same candidates for both, since the seed fixes them. One worker takes about a minute."""
+    """The same candidates for both, since the seed fixes them. Two workers take about a minute."""
     X, y = read_table(data, "phoneme")
     print_header("Workers", "Trials", "Seconds", "Trials a second")
     for n_jobs in (1, 2):
@@ -46,7 +46,7 @@ def long_search():
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--parts", nargs="+", default=["workers", "long"])
-    arguments.add_argument("--n-iter", type=int, default=150)
+    arguments.add_argument("--n-iter", type=int, default=250)
     args = arguments.parse_args()
     warnings.simplefilter("ignore")
     if "workers" in args.parts:
