@@ -1,12 +1,13 @@
 """Download public corpora."""
 
 import hashlib
+import math
 from http.client import HTTPException
 from pathlib import Path
 from typing import Literal
 from urllib.request import urlopen
 
-from filelock import FileLock
+import portalocker
 from sklearn.datasets import get_data_home
 
 from sklearn_pge.nlp._files import StrPath
@@ -91,7 +92,7 @@ def fetch_ehealthkd(
                 "is False."
             )
         folder.mkdir(exist_ok=True)
-        with FileLock(folder / ".lock"):
+        with portalocker.Lock(folder / ".lock", timeout=math.inf):
             if not _is_cached(folder, subset):  # Another process may have held the lock.
                 _download(url.rstrip("/"), folder, subset)
     # File by file, so that nothing that the checksum does not cover is read.
