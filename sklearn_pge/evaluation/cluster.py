@@ -64,11 +64,15 @@ class ClusterWorker:
                 workers=[self._address],
                 allow_other_workers=True,
             )
+            # Not result(timeout=), which can fail where the result comes just as time is up.
+            done = threading.Event()
+            future.add_done_callback(lambda _, done=done: done.set())
+            while not (done.wait(_POLL_SECONDS) or self._closed):
+                pass
             with contextlib.suppress(distributed.CancelledError, distributed.KilledWorker):
-                while not self._closed:
-                    with contextlib.suppress(TimeoutError):
-                        self._address, reply = future.result(timeout=_POLL_SECONDS)
-                        return reply
+                if done.is_set():
+                    self._address, reply = future.result()
+                    return reply
             future.cancel()
             if self._closed:
                 break

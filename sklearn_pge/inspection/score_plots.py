@@ -158,9 +158,9 @@ class StatusDisplay(Display):
     >>> from sklearn.datasets import load_iris
     >>> from sklearn_pge import Grammar, GrammarSearchCV
     >>> from sklearn_pge.inspection import StatusDisplay
-    >>> search = GrammarSearchCV(Grammar("Model := SVC(C=log(0.01, 10))"), n_iter=8, racing=False)
+    >>> search = GrammarSearchCV(Grammar("Model := SVC(C=log(0.01, 10))"), n_iter=9, racing=False)
     >>> StatusDisplay.from_estimator(search.fit(*load_iris(return_X_y=True))).counts["ok"].tolist()
-    [4, 4]
+    [8, 1]
     """
 
     counts: pd.DataFrame

@@ -77,7 +77,7 @@ def test_failures_are_counted_and_never_fitted():
 
 
 def test_dropped_candidates_count_with_their_estimates():
-    folds = [([0, 1], [2, 3])] * 5
+    folds = [([0, 1], [2, 3] * 15)] * 5  # enough validation rows for racing to decide
     text = "Model := M(a=0.9 | 0.1, b=i(1, 10))"
     search = planted_search(text, noisy(lambda a, b: a, 0.01), racing=True, cv=folds)
     assert set(search.cv_results_["status"][10:]) == {"dropped"}

@@ -62,7 +62,7 @@ def test_progress():
 
 def test_statuses():
     search = planted_search("Model := M(a=0 | 1, b=i(1, 3))", lambda a, b: 1 / a)
-    display = StatusDisplay.from_estimator(search)
+    display = StatusDisplay.from_estimator(search, generation_size=4)
     assert display.counts.to_dict("list") == {"ok": [1, 2], "failed": [3, 0]}
     assert [bar.get_y() + bar.get_height() for bar in display.ax_.patches] == [1, 2, 4, 2]
 
