@@ -1,14 +1,15 @@
 """Whether one configuration serves every algorithm: section 5 of Quemy (DOLAP 2019)."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sklearn_pge.grammar import Decision, Derivation, Range
+from sklearn_pge.grammar import Choice, Derivation, Range
 from sklearn_pge.inspection.results import best_rows, results_of
 
 
@@ -60,10 +61,11 @@ def nmad(optima: Any, *, reference: Any = None, bounds: Any = None) -> pd.DataFr
         reference = _derivation(reference, [s for s in given.values() if hasattr(s, "grammar_")])
     references = [] if reference is None else _optima([reference])
     points = [point for group in groups.values() for point in group]
-    distance = _metric(points + references, bounds)
+    distances = _metric(points + references, bounds)
+    firsts = np.cumsum([0, *map(len, groups.values())])[:-1]
 
     def deviation(point: Any) -> float:
-        return float(np.mean([min(distance(point, p) for p in ps) for ps in groups.values()]))
+        return float(np.minimum.reduceat(distances(point)[: len(points)], firsts).mean())
 
     if references:
         return deviation(references[0])
@@ -103,12 +105,13 @@ def _derivation(params: Mapping[str, Any], searches: list[Any]) -> Derivation:
     raise error
 
 
-def _metric(points: list[Any], bounds: Any) -> Callable[[Any, Any], float]:
+def _metric(points: list[Any], bounds: Any) -> Callable[[Any], np.ndarray]:
+    """A function that gives one point's distance to all of them, since hundreds may tie."""
     derived = [isinstance(point, Derivation) for point in points]
     if any(derived):
         if not all(derived) or bounds is not None:
             raise ValueError("Searches and derivations mix with neither points nor `bounds`.")
-        return _between_derivations
+        return _between_derivations(points)
     n_axes = len(points[0])
     limits = np.asarray([(0, 1)] * n_axes if bounds is None else bounds, dtype=float)
     if limits.shape != (n_axes, 2) or any(len(point) != n_axes for point in points):
@@ -120,42 +123,55 @@ def _metric(points: list[Any], bounds: Any) -> Callable[[Any, Any], float]:
                 f"{point} is outside {limits.tolist()}. Pass the lowest and highest value of each "
                 "axis as `bounds`."
             )
-    return partial(_between_points, spans=np.where(high > low, high - low, 1))
+    array, spans = np.array(points, dtype=float), np.where(high > low, high - low, 1)
+    return lambda point: _between_points(point, array, spans)
 
 
-def _between_points(one: Any, other: Any, spans: np.ndarray) -> float:
-    return float(np.mean(np.abs(np.subtract(one, other)) / spans))
+def _between_points(one: Any, others: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    return np.mean(np.abs(others - one) / spans, axis=1)
 
 
-def _between_derivations(one: Derivation, other: Derivation) -> float:
-    ours, theirs = ({d.site.name: d for d in each.decisions} for each in (one, other))
-    gaps = [_gap(ours[name], theirs[name]) for name in ours if name in theirs]
-    n_axes = len(ours | theirs)
-    return (sum(gaps) + n_axes - len(gaps)) / max(n_axes, 1)
+def _between_derivations(points: list[Derivation]) -> Callable[[Derivation], np.ndarray]:
+    made: dict[str, dict[Choice | Range, dict[int, Any]]] = defaultdict(lambda: defaultdict(dict))
+    for row, point in enumerate(points):
+        for site, value in point.decisions:
+            made[site.name][site.node][row] = value
+    n_decisions = np.array([len(point.decisions) for point in points])
+
+    @lru_cache(maxsize=256)
+    def gaps_at(name: str, node: Choice | Range, value: Any) -> np.ndarray:
+        """One decision's gap to each point, and NaN for those that do not make it."""
+        gaps = np.full(len(points), np.nan)
+        own = node.labels[value] if isinstance(node, Choice) else value
+        for other, by_row in made[name].items():
+            rows, values = list(by_row), list(by_row.values())
+            if isinstance(other, Choice):
+                gaps[rows] = _gaps(own, other.labels, (node, other))[values]
+            else:
+                gaps[rows] = _gaps(own, values, (node, other))
+        return gaps
+
+    def distances(point: Derivation) -> np.ndarray:
+        each = [gaps_at(site.name, site.node, value) for site, value in point.decisions]
+        gaps = np.reshape(each, (len(each), len(points)))
+        n_shared = np.isfinite(gaps).sum(axis=0)
+        n_axes = len(gaps) + n_decisions - n_shared
+        return (np.nansum(gaps, axis=0) + (n_axes - n_shared)) / np.maximum(n_axes, 1)
+
+    return distances
 
 
-def _gap(one: Decision, other: Decision) -> float:
-    (a, a_axis), (b, b_axis) = _on_axis(one), _on_axis(other)
-    if repr(a) == repr(b):
-        return 0.0
-    axis = [value if isinstance(value, tuple) else (value,) for value in (a, b, *a_axis, *b_axis)]
+def _gaps(one: Any, others: Sequence[Any], nodes: Sequence[Choice | Range]) -> np.ndarray:
+    """From one value to each of the others, on the axis that the nodes span together."""
+    ends = (node.labels if isinstance(node, Choice) else (node.low, node.high) for node in nodes)
+    axis = [value if isinstance(value, tuple) else (value,) for each in ends for value in each]
     is_numeric = all(isinstance(x, Real) and not isinstance(x, bool) for xs in axis for x in xs)
-    if not is_numeric or len(set(map(len, axis))) > 1:
-        return 1.0
-    numbers = np.array(axis, dtype=float)
-    if all(getattr(decision.site.node, "logarithmic", False) for decision in (one, other)):
-        numbers = np.log(numbers)
+    if not is_numeric or len(set(map(len, axis))) > 1 or len(set(axis)) == 1:
+        # By their text, since 1 and 1.0 mean different things to an estimator.
+        return np.array([repr(one) != repr(other) for other in others], dtype=float)
+    scale = np.log if all(getattr(node, "logarithmic", False) for node in nodes) else np.asarray
+    spans = np.ptp(scale(np.array(axis, dtype=float)), axis=0)
     # Of a tuple such as (1, n), only the parts that vary are axes.
-    varies = np.ptp(numbers, axis=0) > 0
-    if not varies.any():
-        return 1.0  # 1 and 1.0, which mean different things to an estimator
-    numbers = numbers[:, varies]
-    return _between_points(numbers[0], numbers[1], np.ptp(numbers, axis=0))
-
-
-def _on_axis(decision: Decision) -> tuple[Any, tuple[Any, ...]]:
-    """The value of a decision, and values that span its axis."""
-    node = decision.site.node
-    if isinstance(node, Range):
-        return decision.value, (node.low, node.high)
-    return node.labels[decision.value], node.labels
+    varies = spans > 0
+    numbers = scale(np.array([one, *others], dtype=float)).reshape(-1, len(spans))[:, varies]
+    return _between_points(numbers[0], numbers[1:], spans[varies])

@@ -1,5 +1,7 @@
 """NMAD, the normalised score and the improvement interval, against Quemy (DOLAP 2019)."""
 
+import time
+
 import pytest
 from planted import planted_preprocessing, planted_search
 from sklearn.exceptions import NotFittedError
@@ -99,6 +101,19 @@ def test_distance_between_derivations(one, other, distance):
     one, other = GRAMMAR.derivation(one), GRAMMAR.derivation(other)
     assert nmad([[one]], reference=other) == pytest.approx(distance)
     assert nmad([[other]], reference=one) == pytest.approx(distance)
+
+
+def test_nmad_of_thousands_of_ties_is_quick():
+    text = "Model := SVC(C=i(1, 101), degree=i({}, {}))"
+    optima = [list(Grammar(text.format(*ends)).derivations()) for ends in [(1, 10), (11, 21)]]
+    started = time.process_time()
+    table = nmad(optima)
+    assert time.process_time() - started < 5
+    # Each is optimal for one of two, and differs from the other's nearest on one axis of two.
+    degrees = [point["SVC__degree"] for point in table["point"]]
+    gaps = [max(11 - degree, degree - 10) / 20 for degree in degrees]
+    assert len(table) == 2121
+    assert table["nmad"].tolist() == pytest.approx([gap / 4 for gap in gaps])
 
 
 @pytest.mark.parametrize(
