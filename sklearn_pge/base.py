@@ -1,10 +1,13 @@
 """What both searches show to scikit-learn: `fit`, the winner's methods, tags and routing."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, estimator_html_repr, get_tags
@@ -28,7 +31,9 @@ def _delegated(name: str) -> Any:
         return any(hasattr(model, name) for model in models)
 
     def method(self: "BaseSearch", X: Any) -> Any:
-        return getattr(self._winner(), name)(X)
+        winner = self._winner()
+        with self._noting_container(X):
+            return getattr(winner, name)(X)
 
     method.__name__ = method.__qualname__ = name
     method.__doc__ = f"Call `{name}` on the best pipeline. Needs `refit`."
@@ -40,6 +45,7 @@ class BaseSearch(MetaEstimatorMixin, BaseEstimator, ABC):
     refit: Any
     cv: Any
     _has_baseline = False
+    _container: str | None = None  # the class of the X given to `fit`
 
     @abstractmethod
     def _grammar(self, X: Any, y: Any, *, weighted: bool) -> Grammar:
@@ -79,6 +85,7 @@ class BaseSearch(MetaEstimatorMixin, BaseEstimator, ABC):
         self
         """
         fit_search(self, X, y, {"sample_weight": sample_weight, "groups": groups, **params})
+        self._container = type(X).__name__
         return self
 
     def score(self, X: Any, y: Any = None, *, sample_weight: Any = None, **params: Any) -> float:
@@ -93,7 +100,8 @@ class BaseSearch(MetaEstimatorMixin, BaseEstimator, ABC):
             scoring.scorers = self.scorer_ if scoring.several else {"score": self.scorer_}
         if unused := set(params) - scoring.used(given):
             raise TypeError(f"No scorer takes {min(unused)!r}.")
-        scores, _ = scoring(winner, X, y, given)
+        with self._noting_container(X):
+            scores, _ = scoring(winner, X, y, given)
         return scores[scoring.target(scores)]
 
     predict = _delegated("predict")
@@ -128,6 +136,21 @@ class BaseSearch(MetaEstimatorMixin, BaseEstimator, ABC):
         if "best_estimator_" not in vars(self):
             raise NotFittedError(f"The search has results, but did not refit. {_BY_HAND}")
         return vars(self)["best_estimator_"]
+
+    @contextmanager
+    def _noting_container(self, X: Any) -> Iterator[None]:
+        """Add the likely cause to a step's error, which names only the step's own trouble."""
+        try:
+            yield
+        except Exception as error:
+            if self._container not in (None, type(X).__name__):
+                row = " For one row, pass X.iloc[[0]] or pandas.DataFrame([row])."
+                is_row = self._container == "DataFrame" and isinstance(X, dict | pd.Series)
+                error.add_note(
+                    f"X is of type {type(X).__name__} here, but was of type {self._container} in "
+                    f"fit. The best pipeline expects the same form.{row if is_row else ''}"
+                )
+            raise
 
     def _repr_mimebundle_(self, **keywords: Any) -> dict[str, str]:
         """In a notebook, the winner's diagram follows the search's own."""

@@ -1,0 +1,44 @@
+"""X in another form than in `fit` fails inside some step, so the search adds the cause."""
+
+import pickle
+
+import pandas as pd
+import pytest
+from raw_tables import messy_frame, texts
+
+from sklearn_pge import GrammarSearchCV
+
+
+@pytest.fixture(scope="module")
+def table():
+    X, y = messy_frame(60)
+    return GrammarSearchCV(n_iter=1, cv=2, random_state=0).fit(X, y), X, y
+
+
+def test_a_row_as_series_or_dict_is_told_a_way_that_works(table):
+    search, X, _ = table
+    for row in (X.iloc[0], X.iloc[0].to_dict()):
+        with pytest.raises(ValueError, match=r"DataFrame in fit.*pandas\.DataFrame\(\[row\]\)"):
+            search.predict(row)
+        assert search.predict(pd.DataFrame([row])) == search.predict(X)[0]
+
+
+def test_the_cause_survives_a_pickle_and_reaches_score(table):
+    search, X, y = table
+    with pytest.raises(ValueError, match="ndarray here, but was of type DataFrame"):
+        pickle.loads(pickle.dumps(search)).score(X.to_numpy(), y)
+
+
+def test_other_errors_get_no_note(table):
+    search, X, _ = table
+    with pytest.raises(ValueError, match="colour") as caught:
+        search.predict(X.drop(columns="colour"))
+    assert not hasattr(caught.value, "__notes__")
+
+
+def test_texts_fitted_as_a_series():
+    sentences, y = texts(60)
+    search = GrammarSearchCV(n_iter=1, cv=2, random_state=0).fit(pd.Series(sentences), y)
+    assert (search.predict(sentences) == search.predict(pd.Series(sentences))).all()
+    with pytest.raises(ValueError, match="DataFrame here, but was of type Series"):
+        search.predict(pd.DataFrame({"text": sentences}))
