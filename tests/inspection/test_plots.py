@@ -7,8 +7,9 @@ from matplotlib import pyplot
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from planted import planted_preprocessing, planted_search
+from sklearn.datasets import load_iris
 
-from sklearn_pge import PGE
+from sklearn_pge import PGE, Grammar, GrammarSearchCV
 from sklearn_pge.inspection import (
     DecisionImportanceDisplay,
     HeatmapDisplay,
@@ -146,3 +147,18 @@ def test_missing_matplotlib_names_the_extra(monkeypatch, preprocessing):
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     with pytest.raises(ImportError, match=r"\.\[plots\]"):
         StatusDisplay.from_estimator(preprocessing[0])
+
+
+@pytest.mark.parametrize(
+    ("models", "scoring", "name"),
+    [
+        ("GaussianNB() | SVC()", None, "accuracy"),
+        ("Ridge() | SVR()", None, "R²"),
+        ("KMeans(2) | KMeans(3)", None, "score"),
+        ("GaussianNB() | SVC()", "f1_macro", "f1_macro"),
+    ],
+)
+def test_the_axis_names_the_metric(models, scoring, name):
+    search = GrammarSearchCV(Grammar(f"Model := {models}"), scoring=scoring, cv=2, random_state=0)
+    search.fit(*load_iris(return_X_y=True))
+    assert ProgressDisplay.from_estimator(search).ax_.get_ylabel() == name
