@@ -59,7 +59,7 @@ class Site(NamedTuple):
         """
         node = self.node
         if isinstance(node, Range):
-            mean, sd = (node.mean, node.sd) if distribution is None else distribution
+            mean, sd = node.distribution if distribution is None else distribution
             reach = math.sqrt(3) * sd
             low, high = max(mean - reach, 0), min(mean + reach, 1)
             return node.from_unit(low + rng.random() * (high - low))

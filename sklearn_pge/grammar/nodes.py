@@ -31,7 +31,7 @@ class Node:
             given = uniform if distributions is None else distributions.get(self, self.weights)
             changes["weights"] = tuple(map(float, given))
         elif isinstance(self, Range):
-            own = self.mean, self.sd
+            own = self.distribution
             start = (0.5, UNIFORM_SD) if distributions is None else distributions.get(self, own)
             changes["mean"], changes["sd"] = map(float, start)
         children = tuple(child.reweighted(distributions) for child in self.children)
@@ -108,6 +108,12 @@ class Choice(Node):
     def __str__(self) -> str:
         return " | ".join(self.alternatives())
 
+    @property
+    def distribution(self) -> tuple[float, ...]:
+        """The starting probability of each alternative."""
+        total = sum(self.weights)
+        return tuple(weight / total for weight in self.weights)
+
     def alternatives(self) -> list[str]:
         texts = [_grouped(child) for child in self.children]
         if all(weight == 1 for weight in self.weights):
@@ -143,10 +149,15 @@ class Range(Node):
 
     def __str__(self) -> str:
         text = f"{self.kind}({self.low!r}, {self.high!r}"
-        if (self.mean, self.sd) != (0.5, UNIFORM_SD):
+        if self.distribution != (0.5, UNIFORM_SD):
             mean = self._rounded(self._unscaled(self.mean))
             text += f", mean={mean!r}, sd={self.sd * self.span:.4g}"
         return text + ")"
+
+    @property
+    def distribution(self) -> tuple[float, ...]:
+        """The starting mean and standard deviation."""
+        return self.mean, self.sd
 
     @property
     def integer(self) -> bool:

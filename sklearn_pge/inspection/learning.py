@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_pge.grammar import Choice, Range
 from sklearn_pge.inspection.decisions import Record, records_of
 from sklearn_pge.inspection.results import derivations_of, results_of
 from sklearn_pge.strategies import PGE, Feedback, make_strategy
@@ -56,13 +55,7 @@ def paths_of(search: Any) -> dict[str, Path]:
             states.append(dict(learner.distributions_))
     paths = {}
     for name, record in records_of(search).items():
-        start = _start(record.node)
+        start = record.node.distribution
         distributions = np.array([state.get(record.node, start) for state in states])
         paths[name] = Path(record, np.array(candidates), distributions)
     return paths
-
-
-def _start(node: Choice | Range) -> np.ndarray:
-    if isinstance(node, Choice):
-        return np.divide(node.weights, sum(node.weights))
-    return np.array([node.mean, node.sd])

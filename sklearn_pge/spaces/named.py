@@ -26,8 +26,7 @@ def add_auto(features: Features, accepts: Accepts) -> Starts:
         # A frame is raw data, whose next rows may have gaps. On these rows it changes nothing.
         baseline = baseline if accepts.missing else MEAN_IMPUTER
     draft.add("Baseline", baseline)
-    is_sparse = table.layout is Layout.SPARSE or table.only_text
-    starts = (_add_auto_sparse if is_sparse else _add_auto_table)(features, accepts)
+    starts = (_add_auto_sparse if table.stays_sparse else _add_auto_table)(features, accepts)
     draft.choose("Steps", Baseline=1, Prepared=20)
     draft.add("Pipeline", "Steps estimator")
     return [{"Steps": "Baseline"}, *starts]

@@ -110,7 +110,7 @@ def _needs(table: Table | None, accepts: Accepts) -> set[Need]:
 
 def _prepare(table: Table, target: Target, accepts: Accepts) -> Pipeline:
     """Build the baseline's steps. Columns beside a text are dense, as scalers need them to be."""
-    if table.layout is not Layout.SPARSE and not table.only_text:
+    if not table.stays_sparse:
         accepts = replace(accepts, sparse=False)
     draft = Draft()
     draft.add("Pipeline", baseline_steps(Features(draft, table, target), accepts))

@@ -67,6 +67,11 @@ class Table:
         ignored = len(self.of(Kind.EMPTY, Kind.IDENTIFIER))
         return len(self.of(Kind.TEXT)) == 1 and len(self.columns) == 1 + ignored
 
+    @property
+    def stays_sparse(self) -> bool:
+        """Whether all features are one sparse matrix, as given or as counted from a text."""
+        return self.layout is Layout.SPARSE or self.only_text
+
 
 def as_input(X: Any) -> Any:
     """Return X in a form whose rows can be picked. Frames, arrays and lists stay as they are."""
