@@ -6,12 +6,17 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.neighbors import KNeighborsClassifier
 
 from sklearn_pge.base import BaseSearch
 from sklearn_pge.grammar import Derivation
 from sklearn_pge.trials import comparable
 
-_OWN_SCORES: dict[Any, str] = {ClassifierMixin.score: "accuracy", RegressorMixin.score: "R²"}
+_OWN_SCORES: dict[Any, str] = {
+    ClassifierMixin.score: "accuracy",
+    KNeighborsClassifier.score: "accuracy",
+    RegressorMixin.score: "R²",
+}
 # A report makes a dozen analyses, and deriving would be the larger part of each.
 _DERIVED: WeakKeyDictionary[Any, tuple[Any, list[Derivation]]] = WeakKeyDictionary()
 
@@ -86,8 +91,9 @@ def metric_key(search: Any) -> str:
 def metric_name(search: Any) -> str:
     """What to call the metric that the search maximised."""
     if search.scoring is None:
-        methods = {getattr(type(model), "score", None) for model in search.grammar_.models}
-        return _OWN_SCORES.get(methods.pop(), "score") if len(methods) == 1 else "score"
+        methods = (getattr(type(model), "score", None) for model in search.grammar_.models)
+        names = {_OWN_SCORES.get(method, "score") for method in methods}
+        return names.pop() if len(names) == 1 else "score"
     return search.scoring if isinstance(search.scoring, str) else metric_key(search)
 
 

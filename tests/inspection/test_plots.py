@@ -150,15 +150,15 @@ def test_missing_matplotlib_names_the_extra(monkeypatch, preprocessing):
 
 
 @pytest.mark.parametrize(
-    ("models", "scoring", "name"),
+    ("grammar", "scoring", "name"),
     [
-        ("GaussianNB() | SVC()", None, "accuracy"),
-        ("Ridge() | SVR()", None, "R²"),
-        ("KMeans(2) | KMeans(3)", None, "score"),
-        ("GaussianNB() | SVC()", "f1_macro", "f1_macro"),
+        ("classification", None, "accuracy"),
+        ("regression", None, "R²"),
+        (Grammar("Model := Ridge() | PoissonRegressor()"), None, "score"),
+        ("classification", "f1_macro", "f1_macro"),
     ],
 )
-def test_the_axis_names_the_metric(models, scoring, name):
-    search = GrammarSearchCV(Grammar(f"Model := {models}"), scoring=scoring, cv=2, random_state=0)
+def test_the_axis_names_the_metric(grammar, scoring, name):
+    search = GrammarSearchCV(grammar, n_iter=1, scoring=scoring, cv=2, random_state=0)
     search.fit(*load_iris(return_X_y=True))
     assert ProgressDisplay.from_estimator(search).ax_.get_ylabel() == name
