@@ -13,6 +13,8 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _LINE = re.compile(r"[^\r\n\u2028\u2029]+")
 _STOPS = frozenset(".!?\u0964\u061f")
 _WIDE_STOPS = frozenset("\u3002\uff01\uff1f")
+_WIDE_CLOSERS = frozenset("\u2019\u201d\u300d\u300f")
+_QUOTES = _WIDE_CLOSERS | frozenset("\"'\u00ab\u00bb\u2018\u201c")
 
 Sentence = tuple[tuple[int, int], ...]
 
@@ -32,12 +34,17 @@ def _pattern(tokenizer: str) -> re.Pattern[str]:
 
 def _ends_sentence(text: str, tokens: list[tuple[int, int]], start: int) -> bool:
     """Tell whether the token at `start` opens a new sentence after `tokens`."""
-    last, end = tokens[-1]
-    if text[last] in _WIDE_STOPS:
-        return True
-    if text[last] not in _STOPS or end == start or len(tokens) < 2:
+    end, count = tokens[-1][1], len(tokens)
+    while count > 1 and text[tokens[count - 1][0]] in _QUOTES:
+        if tokens[count - 2][1] < tokens[count - 1][0]:
+            break  # after a space, a quote opens
+        count -= 1
+    mark = text[tokens[count - 1][0]]
+    if mark in _WIDE_STOPS:
+        return text[start] not in _WIDE_CLOSERS
+    if mark not in _STOPS or end == start or count < 2:
         return False
-    before = text[slice(*tokens[-2])]
+    before = text[slice(*tokens[count - 2])]
     is_initial = len(before) <= 2 and before[0].isupper()
     return not (is_initial or text[start].islower() or text[start].isdigit())
 

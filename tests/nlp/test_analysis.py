@@ -48,6 +48,20 @@ def analysed(texts, language="en", **options):
     return TextAnalyzer(language, **options).fit(texts_of(TRAIN), TRAIN).transform(texts).tokens
 
 
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ['He said "stop." ', "Then he left."],
+        ["Dijo «basta.» ", "Y se fue."],
+        ["Stop. ", '"Why?" she asked.'],
+        ["「はい。」", "次。"],
+    ],
+)
+def test_a_closing_quote_stays_with_its_sentence(sentences):
+    found = ["".join(sentence) for sentence in words("".join(sentences))]
+    assert found == [sentence.replace(" ", "") for sentence in sentences]
+
+
 def test_tokens_and_sentences():
     assert words("Add 2.5ml X-gal. Mix!\nsee fig. 2 of EE. UU. hoy") == [
         ["Add", "2.5ml", "X-gal", "."],
