@@ -8,6 +8,7 @@ chosen and fitted on training + develop, and scored on the scenario 1 test set.
 
 import argparse
 import multiprocessing
+import sys
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
@@ -44,10 +45,11 @@ def inputs(gold, scenario):
 
 
 def timed_prediction(pipeline, X):
+    pipeline.predict(X[:1])  # loads any pretrained model
     with threadpool_limits(1):
         start = time.perf_counter()
-        pipeline.predict(X)
-        return len(X) / (time.perf_counter() - start)
+        pipeline.predict(X[1:])
+        return len(X[1:]) / (time.perf_counter() - start)
 
 
 def sentences_a_second(pipeline, X):
@@ -64,6 +66,12 @@ def print_row(name, row):
     print("|", " | ".join([name, *cells]), "|", flush=True)
 
 
+def print_trials(results):
+    columns = (results[key] for key in ("status", "mean_test_score", "mean_fit_time", "pipeline"))
+    for status, score, seconds, pipeline in zip(*columns, strict=True):
+        print(f"{status} {score:.4f} {seconds:.0f} s {pipeline}", file=sys.stderr)
+
+
 class Benchmark:
     def __init__(self, options):
         self.options = options
@@ -76,8 +84,10 @@ class Benchmark:
         self.winners = {}
 
     def grammar(self, scenario=1):
-        model = self.options.spacy_model
-        return nlp.knowledge_grammar("es", spacy_model=model, given=GIVEN[scenario])
+        options = {
+            name: getattr(self.options, name) for name in ("spacy_model", "encoder", "neural")
+        }
+        return nlp.knowledge_grammar("es", given=GIVEN[scenario], **options)
 
     def evaluate(self, model, scenario=1, split=None):
         train, test = split or (self.train, self.test)
@@ -106,14 +116,17 @@ class Benchmark:
             if hold_out:
                 split = train_test_split(self.train, test_size=0.2, random_state=seed)
             row = self.evaluate(search, scenario, split)
-            everything = inputs(self.train + self.test, scenario)
-            row["Sentences/s"] = sentences_a_second(search.best_estimator_, everything)
+            # An encoder needs about a minute for them all.
+            timed = self.test if self.options.encoder else self.train + self.test
+            row["Sentences/s"] = sentences_a_second(search.best_estimator_, inputs(timed, scenario))
             row |= {"CV F1": search.best_score_, "Trials": len(search.cv_results_["params"])}
             print_row(f"{name}, seed {seed}", row)
             self.winners[f"{name}, seed {seed}"] = search.cv_results_["pipeline"][
                 search.best_index_
             ]
             rows.append(row)
+            if self.options.verbose:
+                print_trials(search.cv_results_)
             searches.append(search)
         if len(rows) > 1:
             print_row(f"**{name}, median**", {c: median(row[c] for row in rows) for c in COLUMNS})
@@ -131,7 +144,7 @@ class Benchmark:
         self.run_searches(name, self.grammar(), self.options.budget, hold_out=True)
 
     def scenarios(self):
-        for scenario in (2, 3):
+        for scenario in self.options.scenarios:
             grammar, budget = self.grammar(scenario), self.options.short_budget
             self.run_searches(f"Scenario {scenario}", grammar, budget, scenario=scenario)
 
@@ -185,12 +198,16 @@ def main():
     parser.add_argument("--n-jobs", type=int, default=2)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--spacy-model", help="such as es_core_news_md; by default none is used")
+    parser.add_argument("--encoder", help="such as FacebookAI/xlm-roberta-base")
+    parser.add_argument("--neural", action="store_true", help="add the networks to the grammar")
+    parser.add_argument("--scenarios", type=int, nargs="+", choices=(2, 3), default=[2, 3])
     parser.add_argument(
         "--report-on",
         choices=("test", "develop"),
         default="test",
         help="develop fits on training alone, and never reads the test set",
     )
+    parser.add_argument("--verbose", action="store_true", help="list each trial on stderr")
     options = parser.parse_args()
     warnings.simplefilter("ignore", nlp.UnlearnableAnnotationWarning)
     benchmark = Benchmark(options)

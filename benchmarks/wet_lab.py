@@ -17,16 +17,21 @@ from sklearn.model_selection import ShuffleSplit, train_test_split
 
 from sklearn_pge import GrammarSearchCV, nlp
 
-PARTS = ("start", "search", "spacy")
+PARTS = ("start", "encoder", "search", "spacy")
 
 
 def texts_of(documents):
     return [document.text for document in documents]
 
 
-def fit_start(train, seed, options):
-    grammar = nlp.knowledge_grammar("en").with_seed(seed)
-    return grammar.build(grammar.starts[0]).fit(texts_of(train), train).predict, ""
+def fit_start(train, seed, options, encoder=None):
+    first = nlp.knowledge_grammar("en").starts[0]
+    pipeline = nlp.knowledge_grammar("en", encoder=encoder).with_seed(seed).build(first)
+    return pipeline.fit(texts_of(train), train).predict, encoder or ""
+
+
+def fit_encoded_start(train, seed, options):
+    return fit_start(train, seed, options, options.encoder)
 
 
 def fit_search(train, seed, options):
@@ -104,6 +109,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--budget", type=float, default=300, help="seconds for each system")
+    parser.add_argument("--encoder", default="google-bert/bert-base-cased", help="for that part")
     parser.add_argument("--n-jobs", type=int, default=2)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument(
@@ -122,6 +128,7 @@ def main():
         train, test = train_test_split(train, test_size=0.2, random_state=0)
     systems = {
         "start": ("First starting pipeline", fit_start),
+        "encoder": ("The same with an encoder", fit_encoded_start),
         "search": ("Search", fit_search),
         "spacy": ("spaCy NER from blank", fit_spacy),
     }

@@ -24,6 +24,10 @@ SPACY_MODEL = "es_core_news_md"
 needs_spacy = pytest.mark.skipif(
     not (find_spec("spacy") and find_spec(SPACY_MODEL)), reason=f"needs {SPACY_MODEL}"
 )
+needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="needs PyTorch")
+needs_transformers = pytest.mark.skipif(
+    not (find_spec("torch") and find_spec("transformers")), reason="needs transformers"
+)
 
 
 @cache

@@ -16,11 +16,13 @@ from sklearn_pge.nlp.metrics import (
     strict_recall,
     strict_report,
 )
+from sklearn_pge.nlp.networks import NeuralNetwork
 from sklearn_pge.nlp.relations import RelationExtractor
 from sklearn_pge.nlp.reranking import Reranker
 from sklearn_pge.nlp.sequences import ConditionalRandomField, HiddenMarkovModel
 from sklearn_pge.nlp.tagger import KeyPhraseTagger
 from sklearn_pge.nlp.tass import read_tass, write_tass
+from sklearn_pge.nlp.text_encoder import TextEncoder
 from sklearn_pge.nlp.thresholds import DecisionThresholds
 
 __all__ = [
@@ -33,10 +35,12 @@ __all__ = [
     "KeyPhrase",
     "KeyPhraseClassifier",
     "KeyPhraseTagger",
+    "NeuralNetwork",
     "Relation",
     "RelationExtractor",
     "Reranker",
     "TextAnalyzer",
+    "TextEncoder",
     "UnlearnableAnnotationWarning",
     "ehealth_f1",
     "ehealth_report",

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from sklearn_pge.nlp.documents import Document, KeyPhrase, Relation
-from sklearn_pge.nlp.ids import Array, find
+from sklearn_pge.nlp.ids import Array, find, ids_of, mix
 from sklearn_pge.nlp.tokens import Tokens
 
 PHRASE_THRESHOLD = 0.4
@@ -74,6 +74,14 @@ class Relations(_Candidates):
     source: Array
     target: Array
 
+    def averaged(self, other: Self, weight: float) -> Self:
+        """Return the relations of both, with `weight` on the scores of `other`."""
+        both = self.joined([self, other])
+        key = mix(both.source, both.target, ids_of(both.label))
+        _, rows, group = np.unique(key, return_index=True, return_inverse=True)
+        shares = np.repeat([1 - weight, weight], [len(self), len(other)])
+        return replace(both.take(rows), score=np.bincount(group, shares * both.score))
+
 
 NO_RELATIONS = Relations(np.zeros(0), objects([]), np.zeros(0, int), np.zeros(0, int))
 
@@ -109,6 +117,8 @@ class Annotations(Sequence[Document]):
     relation_threshold: float = RELATION_THRESHOLD
     # Whether X held plain strings, which say nothing of phrases, not even that there are none.
     from_strings: bool = False
+    # Whether a step has looked for relations between these phrases.
+    related: bool = False
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -128,9 +138,8 @@ class Annotations(Sequence[Document]):
     def with_candidates(self, phrases: Phrases, nested: bool) -> Self:
         """Return these texts with new phrases, in place of all that they held."""
         phrases = phrases.distinct()
-        return replace(
-            self, phrases=phrases, relations=NO_RELATIONS, given=None, scenario=1, nested=nested
-        )
+        unrelated = replace(self, relations=NO_RELATIONS, related=False)
+        return replace(unrelated, phrases=phrases, given=None, scenario=1, nested=nested)
 
     def with_labels(self, label: Array, label_score: Array) -> Self:
         phrases = replace(self.phrases, label=label, label_score=label_score)

@@ -9,8 +9,8 @@ from sklearn.dummy import DummyClassifier
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_pge.nlp.ids import Array
-from sklearn_pge.nlp.learning import class_probabilities, commonest_columns
+from sklearn_pge.nlp.ids import Array, commonest_columns
+from sklearn_pge.nlp.learning import class_probabilities
 
 
 class BoundedClassifier(ClassifierMixin, BaseEstimator):

@@ -4,13 +4,15 @@ import os
 from typing import Any
 
 from sklearn_pge.grammar import Grammar
-from sklearn_pge.nlp import parsing
+from sklearn_pge.nlp import encoders, parsing
 from sklearn_pge.nlp.analysis import Terms, TextAnalyzer, term_lists
 from sklearn_pge.nlp.bounded import BoundedClassifier
 from sklearn_pge.nlp.classifier import KeyPhraseClassifier
+from sklearn_pge.nlp.devices import check_device, import_torch
 from sklearn_pge.nlp.inputs import check_option
 from sklearn_pge.nlp.joint import JointExtractor
 from sklearn_pge.nlp.languages import base_language
+from sklearn_pge.nlp.optional_rules import extended
 from sklearn_pge.nlp.relations import RelationExtractor
 from sklearn_pge.nlp.reranking import Reranker
 from sklearn_pge.nlp.sequences import ConditionalRandomField, HiddenMarkovModel
@@ -175,8 +177,11 @@ def knowledge_grammar(
     language: str,
     *,
     spacy_model: str | os.PathLike[str] | None = None,
+    encoder: str | os.PathLike[str] | None = None,
+    neural: bool = False,
     given: str | None = None,
     terms: Terms | None = None,
+    device: str = "cpu",
 ) -> Grammar:
     """Return the grammar of pipelines that find key phrases, their labels and their relations.
 
@@ -187,11 +192,19 @@ def knowledge_grammar(
     spacy_model : str, path or None, default=None
         The name or folder of an installed spaCy model. It adds the options that the model
         provides for: parts of speech and their patterns, dependencies and word vectors.
+    encoder : str, path or None, default=None
+        The name or folder of a Hugging Face encoder, such as "FacebookAI/xlm-roberta-base".
+        It adds a `TextEncoder`, and is downloaded now if need be. Needs the `encoders` extra.
+    neural : bool, default=False
+        Add convolutional, recurrent and dense networks for every subtask: see `NeuralNetwork`.
+        Needs the `neural` extra.
     given : {"spans", "phrases"} or None, default=None
         What `X` already holds. With None it is strings. Otherwise it is Documents, whose
         phrases come without or with their labels.
     terms : list of str, dict of name to list of str, or None, default=None
         Your own term lists, which the search may use as features.
+    device : str, default="cpu"
+        Where the encoder and the networks run, such as "cuda".
 
     Returns
     -------
@@ -207,6 +220,7 @@ def knowledge_grammar(
     """
     base_language(language)
     check_option("given", given, None, "spans", "phrases")
+    check_option("neural", neural, False, True)
     namespace: dict[str, Any] = {step.__name__: step for step in _STEPS}
     options = []
     if terms is not None:
@@ -227,4 +241,13 @@ def knowledge_grammar(
         language=language, options="".join(f",\n    {option}" for option in options)
     )
     text = "".join([pipeline, *rules, _RELATIONS, _models("Pair", 0.15, prefer_margin=True)])
-    return Grammar(text, namespace=namespace, starts=_STARTS[given])
+    grammar = Grammar(text, namespace=namespace, starts=_STARTS[given])
+    if encoder is None and not neural:
+        return grammar
+    # What is missing is named now, and not by each candidate that fails.
+    if encoder is not None:
+        encoder = os.fspath(encoder)
+        encoders.load(encoder, "cpu")
+    import_torch("neural=True")
+    check_device(device)
+    return extended(grammar, given, encoder, neural, device)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 Array = NDArray[Any]
 
@@ -57,6 +58,12 @@ def find(keys: Array, wanted: Array) -> Array:
     order = np.argsort(keys, kind="stable")
     found = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
     return np.where(keys[found] == wanted, found, -1)
+
+
+def commonest_columns(X: sparse.csr_array, count: int) -> Array:
+    """Return the columns with the most entries, in order."""
+    entries = np.bincount(X.indices, minlength=X.shape[1])
+    return np.sort(np.argsort(-entries, kind="stable")[:count])
 
 
 class Strand:

@@ -118,6 +118,7 @@ class JointExtractor(LearningStep):
         return replace(
             texts.with_labels(*votes.best()),
             relations=scored_relations(phrases, source, target, by_label),
+            related=True,
         )
 
     def _votes(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,15 +15,23 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.utils import gen_batches, get_tags
 
+from sklearn_pge.nlp._batches import Context
 from sklearn_pge.nlp.annotations import objects
-from sklearn_pge.nlp.ids import ABSENT, Array
+from sklearn_pge.nlp.ids import ABSENT, Array, commonest_columns
+from sklearn_pge.nlp.networks import NeuralNetwork
 from sklearn_pge.nlp.sequences import SequenceModel
+from sklearn_pge.nlp.tokens import Tokens
 
 # A margin of 1, where a support vector lies, reads as a probability of about 0.9.
 _MARGIN_SCALE = 2.5
 # A classifier that takes no sparse input gets the most frequent features, within this many cells.
 _DENSE_CELLS = 20_000_000
 _BATCH = 20_000
+# What a network reads of each token, as far as the steps before it provide it.
+_READ = (
+    *("word", "stem", "suffix2", "suffix3", "shape", "outline", "class", "pos", "morphology"),
+    *("dependency", "known-word", "known-stem", "collocation", "noun-phrase", "term", "phrase"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +41,9 @@ class Examples:
     columns: dict[str, Array]
     sentence: Array
     vectors: Array | None = None
+    # For networks, which read whole sentences: their tokens, and those that each row stands on.
+    tokens: Tokens | None = None
+    anchors: Array | None = None
 
     def __len__(self) -> int:
         return len(self.sentence)
@@ -70,10 +81,11 @@ class Prediction:
 
 
 Predictor = Callable[[Examples], Prediction]
+Vocabulary = dict[str, Array]
 
 
 def stack(top: Examples, bottom: Examples) -> Examples:
-    """Join two kinds of row; a column that one kind lacks is absent from its rows."""
+    """Join rows of spans and of pairs; a column that one kind lacks is absent from its rows."""
     columns = {
         name: np.concatenate(
             [
@@ -83,10 +95,21 @@ def stack(top: Examples, bottom: Examples) -> Examples:
         )
         for name, column in (top.columns | bottom.columns).items()
     }
+    parts = top, bottom
     vectors = None
-    if top.vectors is not None and bottom.vectors is not None:
-        vectors = block_diag(top.vectors, bottom.vectors)
-    return Examples(columns, np.concatenate([top.sentence, bottom.sentence]), vectors)
+    if any(part.vectors is not None for part in parts):
+        vectors = block_diag(
+            *(np.zeros((len(p), 0), np.float32) if p.vectors is None else p.vectors for p in parts)
+        )
+    # A span stands where a pair of it with itself would.
+    anchors = [np.tile(p.anchors, 4 // p.anchors.shape[1]) for p in parts if p.anchors is not None]
+    return Examples(
+        columns,
+        np.concatenate([top.sentence, bottom.sentence]),
+        vectors,
+        bottom.tokens if top.tokens is None else top.tokens,
+        np.concatenate(anchors),
+    )
 
 
 def logistic_regression(C: float) -> OneVsRestClassifier:
@@ -99,6 +122,8 @@ def logistic_regression(C: float) -> OneVsRestClassifier:
 class Model:
     """A classifier with its vocabulary of features and its classes, which may be any objects."""
 
+    token_vocabulary: Vocabulary | None = None
+
     def fit(
         self, estimator: Any, examples: Examples, targets: Iterable[Any], folds: Array | None
     ) -> Predictor:
@@ -106,55 +131,79 @@ class Model:
 
         With `folds`, the fold of each sentence, it uses fits that did not see a row's fold.
         """
-        self.vocabulary = {}
-        for name, ids in examples.columns.items():
-            values, counts = np.unique(ids, return_counts=True)
-            self.vocabulary[name] = values[(counts > 1) & (values != ABSENT)]
+        self.vocabulary = _vocabulary(examples.columns)
+        if isinstance(estimator, NeuralNetwork) and (tokens := examples.tokens) is not None:
+            self.token_vocabulary = _vocabulary({n: tokens[n] for n in _READ if n in tokens})
         codes: dict[Any, int] = {}
         y = np.fromiter((codes.setdefault(target, len(codes)) for target in targets), int)
         self.classes = objects(codes)
-        X = self._encode(examples)
-        self.fitted = _Fitted(estimator, X, y, examples.sentence, len(codes))
+        rows = self._encode(examples)
+        self.fitted = _Fitted(estimator, rows, y, len(codes))
         if folds is None:
             return self.predict
 
         @cache
         def fitted_without(fold: int) -> _Fitted:
             train = folds[examples.sentence] != fold
-            return _Fitted(estimator, X[train], y[train], examples.sentence[train], len(codes))
+            return _Fitted(estimator, rows.take(train), y[train], len(codes))
 
         def predict_out_of_fold(queries: Examples) -> Prediction:
-            rows = X if queries is examples else self._encode(queries)
+            asked = rows if queries is examples else self._encode(queries)
             probabilities = np.zeros((len(queries), len(codes)))
             for fold in np.unique(folds[queries.sentence]):
                 test = folds[queries.sentence] == fold
-                fitted = fitted_without(fold)
-                probabilities[test] = fitted.predict(rows[test], queries.sentence[test])
+                probabilities[test] = fitted_without(fold).predict(asked.take(test))
             return Prediction(self.classes, probabilities)
 
         return predict_out_of_fold
 
     def predict(self, examples: Examples) -> Prediction:
-        return Prediction(
-            self.classes, self.fitted.predict(self._encode(examples), examples.sentence)
-        )
+        return Prediction(self.classes, self.fitted.predict(self._encode(examples)))
 
-    def _encode(self, examples: Examples) -> sparse.csr_array:
-        blocks, width = [np.zeros((1, len(examples)), np.int32)], 1
-        for name, values in self.vocabulary.items():
-            if (ids := examples.columns[name]).any():
-                blocks.append(_positions(ids, values, width))
-            width += len(values)
-        # Column 0 stays empty: it marks unknown ids, and gives a tiny corpus one column at least.
-        indices = np.ascontiguousarray(np.concatenate(blocks).T)
-        known = indices > 0
-        pointers = np.append(0, np.cumsum(known.sum(axis=1))).astype(np.int32)
-        matrix = sparse.csr_array(
-            (np.ones(pointers[-1]), indices[known], pointers), shape=(len(examples), width)
-        )
-        if examples.vectors is None:
-            return matrix
-        return sparse.hstack([matrix, sparse.csr_array(examples.vectors)], format="csr")
+    def _encode(self, examples: Examples) -> "_Rows":
+        X = _one_hot(self.vocabulary, examples.columns, len(examples))
+        if examples.vectors is not None:
+            X = sparse.hstack([X, sparse.csr_array(examples.vectors)], format="csr")
+        tokens, anchors = examples.tokens, examples.anchors
+        if self.token_vocabulary is None or tokens is None or anchors is None:
+            return _Rows(X, examples.sentence, None)
+        features = _one_hot(self.token_vocabulary, tokens, len(tokens))
+        context = Context(features, tokens.all_vectors(), tokens.sentence, anchors)
+        return _Rows(X, examples.sentence, context)
+
+
+class _Rows(NamedTuple):
+    X: sparse.csr_array
+    sentence: Array
+    context: Context | None
+
+    def take(self, rows: Array) -> "_Rows":
+        return _Rows(self.X[rows], self.sentence[rows], self.context and self.context.take(rows))
+
+
+def _vocabulary(columns: dict[str, Array]) -> Vocabulary:
+    vocabulary = {}
+    for name, ids in columns.items():
+        values, counts = np.unique(ids, return_counts=True)
+        vocabulary[name] = values[(counts > 1) & (values != ABSENT)]
+    return vocabulary
+
+
+def _one_hot(
+    vocabulary: Vocabulary, columns: dict[str, Array] | Tokens, n_rows: int
+) -> sparse.csr_array:
+    blocks, width = [np.zeros((1, n_rows), np.int32)], 1
+    for name, values in vocabulary.items():
+        if (ids := columns[name]).any():
+            blocks.append(_positions(ids, values, width))
+        width += len(values)
+    # Column 0 stays empty: it marks unknown ids, and gives a tiny corpus one column at least.
+    indices = np.ascontiguousarray(np.concatenate(blocks).T)
+    known = indices > 0
+    pointers = np.append(0, np.cumsum(known.sum(axis=1))).astype(np.int32)
+    return sparse.csr_array(
+        (np.ones(pointers[-1]), indices[known], pointers), shape=(n_rows, width)
+    )
 
 
 def _positions(ids: Array, values: Array, start: int) -> Array:
@@ -170,9 +219,8 @@ def _positions(ids: Array, values: Array, start: int) -> Array:
 class _Fitted:
     """One fit, with probabilities for all classes whichever of them its rows held."""
 
-    def __init__(
-        self, estimator: Any, X: sparse.csr_array, y: Array, sentence: Array, n_classes: int
-    ) -> None:
+    def __init__(self, estimator: Any, rows: _Rows, y: Array, n_classes: int) -> None:
+        X, sentence, context = rows
         self.n_classes = n_classes
         self.present = np.unique(y)
         self.estimator = self.dense_columns = None
@@ -181,6 +229,9 @@ class _Fitted:
         self.estimator = clone(estimator)
         if isinstance(estimator, SequenceModel):
             self.estimator.fit(X, y, _lengths(sentence))
+            return
+        if context is not None:
+            self.estimator.fit(X, y, context)
             return
         if not get_tags(estimator).input_tags.sparse:
             self.dense_columns = commonest_columns(X, min(max(_DENSE_CELLS // len(y), 50), 500))
@@ -191,27 +242,24 @@ class _Fitted:
             X = X.maximum(0)
         return X if self.dense_columns is None else X[:, self.dense_columns].toarray()
 
-    def predict(self, X: sparse.csr_array, sentence: Array) -> Array:
+    def predict(self, rows: _Rows) -> Array:
+        X, sentence, context = rows
         probabilities = np.zeros((X.shape[0], self.n_classes))
         if self.estimator is None or not X.shape[0]:
             probabilities[:, self.present] = 1
         elif isinstance(self.estimator, SequenceModel):
             probabilities[:, self.present] = self.estimator.predict_proba(X, _lengths(sentence))
+        elif context is not None:
+            probabilities[:, self.present] = self.estimator.predict_proba(X, context)
         else:
             for batch in gen_batches(X.shape[0], _BATCH):
-                rows = self._acceptable(X[batch])
-                probabilities[batch, self.present] = class_probabilities(self.estimator, rows)
+                part = self._acceptable(X[batch])
+                probabilities[batch, self.present] = class_probabilities(self.estimator, part)
         return probabilities
 
 
 def _lengths(sentence: Array) -> Array:
     return np.unique(sentence, return_counts=True)[1]
-
-
-def commonest_columns(X: sparse.csr_array, count: int) -> Array:
-    """Return the columns with the most entries, in order."""
-    entries = np.bincount(X.indices, minlength=X.shape[1])
-    return np.sort(np.argsort(-entries, kind="stable")[:count])
 
 
 def class_probabilities(classifier: Any, X: Any) -> Array:

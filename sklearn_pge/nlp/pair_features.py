@@ -3,18 +3,23 @@
 Fitted models know a feature by its name: add new ones freely, but change none.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from sklearn_pge.nlp.annotations import Phrases
 from sklearn_pge.nlp.gold import flat_layer
-from sklearn_pge.nlp.ids import Array, Strand, among, expand, id_of, ids_of, mix, mix_bag
+from sklearn_pge.nlp.ids import ABSENT, Array, Strand, among, expand, id_of, ids_of, mix, mix_bag
 from sklearn_pge.nlp.learning import Examples
-from sklearn_pge.nlp.phrase_features import coarse, optional
+from sklearn_pge.nlp.phrase_features import coarse, components, optional, side_by_side
 from sklearn_pge.nlp.tokens import Tokens
 
 _LIKELY = 0.45
 _CLAUSE_MARKS = ("verb", "copula", "auxiliary", "infinitive", "gerund", "relative", "subordinator")
 _MODIFIERS = ("determiner", "adverb", "adverb-like", "early-adjective", "auxiliary")
+# Most attention is faint, and leaving it out keeps the rows sparse.
+_FAINT_ATTENTION = 0.1
+_ATTENTION_SCALE = 3
 _DISTANCES = [1, 2, 3, 4, 6, 9, 14]
 
 
@@ -96,10 +101,28 @@ def pair_examples(tokens: Tokens, phrases: Phrases, source: Array, target: Array
     columns |= _ends(tokens, phrases, layout, source, target, base)
     if tokens.head is not None:
         columns |= _paths(tokens, tokens.head, phrases, source, target, base)
-    vectors = tokens.mean_vectors(phrases.first, phrases.last)
-    if vectors is not None:
-        vectors = np.hstack([vectors[source], vectors[target]])
-    return Examples(columns, tokens.sentence[phrases.first[source]], vectors)
+    edges = np.column_stack([phrases.first, phrases.last])
+    anchors = np.hstack([edges[source], edges[target]])
+    blocks = []
+    if (means := tokens.mean_vectors(phrases.first, phrases.last)) is not None:
+        blocks += [means[source], means[target]]
+    if (own := components(tokens)) is not None:
+        own = own[phrases.first, : own.shape[1] // 2]
+        ends = np.hstack([own[source], own[target]])
+        forward = (phrases.first[source] < phrases.first[target])[:, None]
+        blocks += [ends * forward, ends * ~forward]
+    if tokens.encoded is not None and tokens.encoded.attention:
+        shares = tokens.encoded.encoding.attention(anchors)
+        blocks.append(_ATTENTION_SCALE * np.maximum(np.sqrt(shares) - _FAINT_ATTENTION, 0))
+    sentence = tokens.sentence[phrases.first[source]]
+    return Examples(columns, sentence, side_by_side(*blocks), tokens, anchors)
+
+
+def with_phrases(examples: Examples, tokens: Tokens, phrases: Phrases) -> Examples:
+    """Show a network where the sentence's other phrases lie, and their labels."""
+    layout = Layout(tokens, phrases)
+    marks = np.where(layout.free, ABSENT, mix(layout.symbols, layout.opens))
+    return replace(examples, tokens=tokens.with_columns({"phrase": marks}))
 
 
 def _between(

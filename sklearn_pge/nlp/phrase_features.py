@@ -9,6 +9,8 @@ from sklearn_pge.nlp.ids import Array, Strand, mix, mix_bag
 from sklearn_pge.nlp.learning import Examples
 from sklearn_pge.nlp.tokens import Tokens
 
+# Beside one-hot features under one penalty, this length of a vector did best on eHealth-KD.
+_COMPONENT_SCALE = 3
 _OWN = ("word", "stem", "prefix", "suffix1", "suffix2", "suffix3", "suffix4", "shape", "outline")
 _OPTIONAL = (
     "known-word",
@@ -29,6 +31,18 @@ def coarse(tokens: Tokens) -> Array:
 def optional(tokens: Tokens) -> list[str]:
     """Return the names of the columns that the analyzer's options added."""
     return [name for name in _OPTIONAL if name in tokens]
+
+
+def components(tokens: Tokens) -> Array | None:
+    """Return each token's principal components from the encoder, if a step offers any."""
+    if (encoded := tokens.encoded) is None or not encoded.components:
+        return None
+    return _COMPONENT_SCALE * encoded.encoding.vectors(encoded.projection, encoded.components)
+
+
+def side_by_side(*blocks: Array | None) -> Array | None:
+    present = [block for block in blocks if block is not None]
+    return np.hstack(present) if present else None
 
 
 def token_examples(tokens: Tokens) -> Examples:
@@ -56,7 +70,8 @@ def token_examples(tokens: Tokens) -> Examples:
     if tokens.head is not None:
         reach = np.clip(tokens.head - np.arange(len(tokens)), -3, 3)
         columns["head"] = mix(tokens["dependency"], kind[tokens.head], reach)
-    return Examples(columns, tokens.sentence, tokens.vectors)
+    vectors = side_by_side(tokens.vectors, components(tokens))
+    return Examples(columns, tokens.sentence, vectors, tokens, np.arange(len(tokens))[:, None])
 
 
 def span_examples(tokens: Tokens, first: Array, last: Array) -> Examples:
@@ -114,4 +129,9 @@ def span_examples(tokens: Tokens, first: Array, last: Array) -> Examples:
             head = tokens.head[at]
             side = np.digitize(head - first, [0]) + (head > last)
             columns[f"{name} head"] = mix(single, tokens["dependency"][at], kind[head], side)
-    return Examples(columns, tokens.sentence[first], tokens.mean_vectors(first, last))
+    vectors = tokens.mean_vectors(first, last)
+    if (own := components(tokens)) is not None:
+        vectors = side_by_side(vectors, own[first], own[last])
+    return Examples(
+        columns, tokens.sentence[first], vectors, tokens, np.column_stack([first, last])
+    )

@@ -15,8 +15,10 @@ from sklearn_pge.nlp.base import (
 )
 from sklearn_pge.nlp.gold import pairs, relation_sets
 from sklearn_pge.nlp.ids import Array
-from sklearn_pge.nlp.learning import Prediction, Predictor, logistic_regression
-from sklearn_pge.nlp.pair_features import pair_examples
+from sklearn_pge.nlp.inputs import check_probability
+from sklearn_pge.nlp.learning import Examples, Prediction, Predictor, logistic_regression
+from sklearn_pge.nlp.pair_features import pair_examples, with_phrases
+from sklearn_pge.nlp.tokens import Tokens
 
 
 class RelationExtractor(LearningStep):
@@ -29,6 +31,9 @@ class RelationExtractor(LearningStep):
     ----------
     estimator : classifier or None, default=None
         Any scikit-learn classifier. None is logistic regression.
+    weight : float, default=1.0
+        Below 1, average with the relations of the step before this one, which get the rest of
+        the weight.
     cv : int or None, default=None
         Make `fit_transform` annotate each training text with a model that did not see it,
         using this many folds.
@@ -44,8 +49,13 @@ class RelationExtractor(LearningStep):
     (Relation(label='acts-on', source=0, target=1),)
     """
 
-    def __init__(self, estimator: Any = None, *, cv: int | None = None) -> None:
+    weight = 1.0  # for pickles from before this parameter
+
+    def __init__(
+        self, estimator: Any = None, *, weight: float = 1.0, cv: int | None = None
+    ) -> None:
         self.estimator = estimator
+        self.weight = weight
         self.cv = cv
 
     def _default_estimator(self) -> Any:
@@ -53,11 +63,14 @@ class RelationExtractor(LearningStep):
 
     def _lessons(self, texts: Annotations, gold: Annotations) -> list[Lesson]:
         check_has_phrases(texts, self)
+        check_probability("weight", self.weight)
+        if self.weight < 1 and not texts.related:
+            raise ValueError("A weight below 1 needs a step before this one that finds relations.")
         # Without labels at prediction, the model must not lean on them in training.
         self.uses_labels_ = not _lack_labels(texts.phrases)
         phrases = gold.phrases if self.uses_labels_ else gold.phrases.unlabelled()
         source, target = pairs(texts.tokens, phrases)
-        examples = pair_examples(texts.tokens, phrases, source, target)
+        examples = _examples(texts.tokens, phrases, source, target)
         return [(examples, relation_sets(gold, source, target))]
 
     def _annotate(self, texts: Annotations, *predictors: Predictor) -> Annotations:
@@ -69,10 +82,16 @@ class RelationExtractor(LearningStep):
             )
         phrases = texts.phrases if self.uses_labels_ else texts.phrases.unlabelled()
         source, target = pairs(texts.tokens, phrases)
-        by_set = predictors[0](pair_examples(texts.tokens, phrases, source, target))
-        return replace(
-            texts, relations=scored_relations(phrases, source, target, by_set.summed(tuple))
-        )
+        by_set = predictors[0](_examples(texts.tokens, phrases, source, target))
+        relations = scored_relations(phrases, source, target, by_set.summed(tuple))
+        if self.weight < 1:
+            relations = texts.relations.averaged(relations, self.weight)
+            relations = relations.take(relations.score >= RELATION_FLOOR)
+        return replace(texts, relations=relations, related=True)
+
+
+def _examples(tokens: Tokens, phrases: Phrases, source: Array, target: Array) -> Examples:
+    return with_phrases(pair_examples(tokens, phrases, source, target), tokens, phrases)
 
 
 def _lack_labels(phrases: Phrases) -> bool:

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from sklearn_pge.nlp.encoding import Encoded
 from sklearn_pge.nlp.ids import Array, id_of
 
 _EDGE = id_of("<edge of the sentence>")
@@ -26,6 +27,7 @@ class Tokens:
     head: Array | None = None
     # Real-valued features: one row for each token.
     vectors: Array | None = None
+    encoded: Encoded | None = None
 
     def __len__(self) -> int:
         return len(self.form)
@@ -57,6 +59,16 @@ class Tokens:
     def groups(self) -> Array:
         """Return what is held out together: each token's document or, with few, its sentence."""
         return self.document if len(np.unique(self.document)) >= 10 else self.sentence
+
+    def all_vectors(self) -> Array:
+        """Return what a network reads: word vectors and the encoder's, with entries of about 1."""
+        parts = [np.zeros((len(self), 0))]
+        if self.vectors is not None:
+            parts.append(self.vectors * np.sqrt(self.vectors.shape[1]))
+        if self.encoded is not None:
+            vectors = self.encoded.encoding.vectors(self.encoded.projection)
+            parts.append(vectors * vectors.shape[1] ** 0.5)
+        return np.hstack(parts, dtype=np.float32)
 
     def mean_vectors(self, first: Array, last: Array) -> Array | None:
         """Return the mean vector of each span, or None without vectors."""

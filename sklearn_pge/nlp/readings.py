@@ -1,0 +1,62 @@
+"""Keep what an encoder has read, so that a search encodes each sentence once."""
+
+import contextlib
+import hashlib
+import os
+import random
+from collections.abc import Sequence
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from sklearn_pge.evaluation.cache import Cache
+from sklearn_pge.nlp import encoders
+from sklearn_pge.nlp.encoders import Reading
+
+# Readings last while any analysed texts use them, and the latest ones beyond that.
+_IN_USE: WeakValueDictionary[bytes, Reading] = WeakValueDictionary()
+_LATEST = Cache(2**28)
+_WORKER_PREFIX = "sklearn_pge-"
+
+
+def read(name: str, device: str, sentences: Sequence[tuple[str, ...]]) -> list[Reading]:
+    """Return the reading of each sentence: from memory, from another worker, or made now."""
+    encoder = encoders.load(name, device)
+    model = name, device, encoder.signature.tolist()
+    scope = hashlib.sha256(ascii(model).encode()).hexdigest()
+    keys = [hashlib.sha256(ascii((scope, words)).encode()).digest() for words in sentences]
+    found = {key: reading for key in keys if (reading := _IN_USE.get(key))}
+    wanted = list({k: w for k, w in zip(keys, sentences, strict=True) if k not in found}.items())
+    # Workers want the same sentences at the same time: each begins somewhere else.
+    random.Random(os.getpid()).shuffle(wanted)
+    for key, words in wanted:
+        if (reading := _fetch(key)) is None:
+            reading = encoder.read(words)
+            _publish(key, reading)
+        found[key] = _IN_USE[key] = reading
+        _LATEST.put(key, reading, (reading.vectors, reading.attention))
+    return [found[key] for key in keys]
+
+
+def _worker_folder() -> Path | None:
+    """In a search's worker, return its temporary folder, which is removed when it ends."""
+    folder = Path(os.environ.get("TMPDIR", ""))
+    return folder if folder.name.startswith(_WORKER_PREFIX) else None
+
+
+def _publish(key: bytes, reading: Reading) -> None:
+    if folder := _worker_folder():
+        with contextlib.suppress(OSError):  # a full disk only ends the sharing
+            np.savez(folder / "draft.npz", vectors=reading.vectors, attention=reading.attention)
+            (folder / "draft.npz").replace(folder / f"{key.hex()}.npz")
+
+
+def _fetch(key: bytes) -> Reading | None:
+    if own := _worker_folder():
+        for folder in own.parent.glob(f"{_WORKER_PREFIX}*"):
+            with contextlib.suppress(OSError):  # not there, or gone with its worker
+                if folder.lstat().st_uid == own.stat().st_uid:
+                    with np.load(folder / f"{key.hex()}.npz") as arrays:
+                        return Reading(arrays["vectors"], arrays["attention"])
+    return None

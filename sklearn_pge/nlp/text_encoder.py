@@ -1,0 +1,103 @@
+"""The step that gives tokens the features of a pretrained encoder."""
+
+import os
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from sklearn_pge.nlp import encoders
+from sklearn_pge.nlp.annotations import Annotations
+from sklearn_pge.nlp.base import Step
+from sklearn_pge.nlp.devices import check_device, usable_device
+from sklearn_pge.nlp.encoding import Encoded, Encoding, encode
+
+# Networks read this many principal components.
+_COMPONENTS = 256
+
+
+class TextEncoder(Step):
+    """Add the contextual vectors and the attention of a frozen Hugging Face encoder.
+
+    It follows a `TextAnalyzer`, and serves every step after it. A word's vector is the mean
+    of its pieces in the upper middle layers. A sentence that is too long for the model is read
+    in overlapping windows.
+
+    Parameters
+    ----------
+    encoder : str or path
+        The name or the folder of a model. None of its own code is run. A pickle does not hold
+        the model, so the same one must be there when the pickle is used.
+    components : int, default=128
+        How many principal components of the vectors become features of tokens and of the
+        edges of spans, up to 256. Pairs get half as many for each phrase. Networks always read
+        256 for each token.
+    attention : bool, default=True
+        Give each pair the attention of each head from either phrase to the other.
+    device : str, default="cpu"
+        A PyTorch device, such as "cuda". Prediction uses the CPU on a machine that lacks it.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn_pge.nlp import KeyPhraseTagger, TextAnalyzer, TextEncoder
+    >>> encoder = TextEncoder("FacebookAI/xlm-roberta-base")
+    >>> len(make_pipeline(TextAnalyzer("es"), encoder, KeyPhraseTagger()))
+    3
+    """
+
+    def __init__(
+        self,
+        encoder: str | os.PathLike[str],
+        *,
+        components: int = 128,
+        attention: bool = True,
+        device: str = "cpu",
+    ) -> None:
+        self.encoder = encoder
+        self.components = components
+        self.attention = attention
+        self.device = device
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the principal components of the training texts' vectors."""
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Annotations:
+        """Fit, and return the analysed texts `X` with the encoder's features."""
+        check_scalar(self.components, "components", Integral, min_val=0, max_val=_COMPONENTS)
+        encoders.import_transformers(os.fspath(self.encoder))
+        check_device(self.device)
+        encoding = self._encode(X)
+        self.signature_ = encoding.model.signature
+        self.projection_ = encoding.principal_components(_COMPONENTS)
+        return self._with_features(X, encoding)
+
+    def transform(self, X: Any) -> Annotations:
+        """Return the analysed texts `X` with the encoder's features."""
+        check_is_fitted(self)
+        encoders.import_transformers(os.fspath(self.encoder))
+        encoding = self._encode(X)
+        now, then = encoding.model.signature, self.signature_
+        if now.shape != then.shape or not np.allclose(now, then, rtol=1e-3):
+            raise ValueError(
+                f"The encoder {encoding.encoder!r} has other weights than when this pipeline was "
+                "fitted. Point its `encoder` to the model of that time, or fit again."
+            )
+        return self._with_features(X, encoding)
+
+    def _encode(self, X: Any) -> Encoding:
+        if not isinstance(X, Annotations):
+            raise TypeError(
+                f"TextEncoder takes the output of a TextAnalyzer, not {type(X).__name__}."
+            )
+        texts = [document.text for document in X.inputs]
+        return encode(os.fspath(self.encoder), usable_device(self.device), texts, X.tokens)
+
+    def _with_features(self, texts: Annotations, encoding: Encoding) -> Annotations:
+        features = Encoded(encoding, self.projection_, self.components, self.attention)
+        return replace(texts, tokens=replace(texts.tokens, encoded=features))
