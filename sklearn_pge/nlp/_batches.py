@@ -27,7 +27,6 @@ class Widths(NamedTuple):
     rows: tuple[int, int]
     tokens: tuple[int, int]
     anchors: int
-    dense: tuple[int, ...]
     classes: int
 
 

@@ -56,7 +56,7 @@ class Network(nn.Module):
 
     def __init__(self, options: NeuralNetwork) -> None:
         super().__init__()
-        widths, sizes = options.widths_, options.widths_.dense
+        widths, sizes = options.widths_, options.dense_sizes
         self.activation = getattr(functional, options.activation)
         self.is_softmax = options.final == "softmax"
         self.rows = _Reader(*widths.rows, sizes[0])

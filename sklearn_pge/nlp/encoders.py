@@ -73,18 +73,17 @@ class Encoder:
                 "Face model and its tokenizer, or the name of a model that is on the Hub or in "
                 f"its cache, and must need no code of its own.\n{error}"
             ) from error
-        missing = set(report["missing_keys"])
-        if lacking := sorted(key for key in missing if "pooler" not in key):
+        if lacking := sorted(key for key in report["missing_keys"] if "pooler" not in key):
             raise OSError(f"The encoder {name!r} lacks weights, such as {lacking[0]}.")
         has_words = len(self.tokenizer) > len(self.tokenizer.all_special_ids)
         if not (self.tokenizer.is_fast and has_words):
             raise OSError(f"The encoder {name!r} lacks a tokenizer that gives offsets.")
         # Sums of a few weights of each layer, by which a pickle knows its model.
-        self.signature = np.array(
+        self.signature = np.sort(
             [
-                float(weights.flatten()[:1000].double().abs().sum())
-                for key, weights in sorted(model.state_dict().items())
-                if key not in missing
+                float(weights.detach().flatten()[:1000].double().abs().sum())
+                for key, weights in model.named_parameters()
+                if "pooler" not in key
             ]
         )
         config = model.config

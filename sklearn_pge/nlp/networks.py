@@ -16,7 +16,6 @@ from sklearn_pge.nlp.devices import check_device, import_torch, usable_device
 from sklearn_pge.nlp.ids import Array, commonest_columns
 from sklearn_pge.nlp.inputs import check_option
 
-_GROWTH = {"same": 1.0, "shrink": 0.5, "grow": 2.0}
 _MAX_REAL_COLUMNS = 1_500
 # A batch holds as many sentences, or this many times as many rows that have no sentence.
 _ROWS_PER_SENTENCE = 4
@@ -44,10 +43,8 @@ class NeuralNetwork(ClassifierMixin, BaseEstimator):
         Filters in each convolution.
     recurrent_size : int or None, default=None
         Units in each direction of an LSTM, which comes after any convolutions.
-    n_dense, dense_size : int, default=1 and 128
-        The number of dense layers, and the size of the first.
-    shape : {"same", "shrink", "grow"}, default="same"
-        Each further dense layer is as large as the one before, half of it, or twice it.
+    dense_sizes : sequence of int, default=(128,)
+        Units in each dense layer.
     activation : {"relu", "gelu", "tanh"}, default="relu"
     final : {"softmax", "sigmoid"}, default="softmax"
         Train the last layer on all classes together, or on each against the rest.
@@ -76,12 +73,10 @@ class NeuralNetwork(ClassifierMixin, BaseEstimator):
 
     Examples
     --------
-    >>> from sklearn_pge.nlp import Document, KeyPhrase, KeyPhraseTagger, NeuralNetwork
-    >>> texts = ["Asthma is common.", "Anemia is rare.", "Gout is painful."] * 3
-    >>> gold = [Document(text, [KeyPhrase((0, text.index(" ")), "Disease")]) for text in texts]
-    >>> network = NeuralNetwork(recurrent_size=16, max_epochs=3, random_state=0)
-    >>> KeyPhraseTagger(network).fit(texts, gold).predict(["Lupus is rare."])[0].phrases
-    (KeyPhrase(spans=((0, 5),), label='Disease'),)
+    >>> from sklearn_pge.nlp import KeyPhraseTagger, NeuralNetwork
+    >>> KeyPhraseTagger(NeuralNetwork(recurrent_size=96, dense_sizes=(128, 64)))
+    KeyPhraseTagger(estimator=NeuralNetwork(dense_sizes=(128, 64),
+                                            recurrent_size=96))
     """
 
     def __init__(
@@ -91,9 +86,7 @@ class NeuralNetwork(ClassifierMixin, BaseEstimator):
         filter_sizes: Sequence[int] = (),
         n_filters: int = 128,
         recurrent_size: int | None = None,
-        n_dense: int = 1,
-        dense_size: int = 128,
-        shape: str = "same",
+        dense_sizes: Sequence[int] = (128,),
         activation: str = "relu",
         final: str = "softmax",
         max_features: int = 5_000,
@@ -109,9 +102,7 @@ class NeuralNetwork(ClassifierMixin, BaseEstimator):
         self.filter_sizes = filter_sizes
         self.n_filters = n_filters
         self.recurrent_size = recurrent_size
-        self.n_dense = n_dense
-        self.dense_size = dense_size
-        self.shape = shape
+        self.dense_sizes = dense_sizes
         self.activation = activation
         self.final = final
         self.max_features = max_features
@@ -185,16 +176,16 @@ class NeuralNetwork(ClassifierMixin, BaseEstimator):
         return bool(min(latest) > min(0.99 * best, best - _NEGLIGIBLE_LOSS * n_rows))
 
     def _check_options(self, context: Context | None) -> None:
-        counts = ["n_filters", "n_dense", "dense_size", "max_features", "batch_size"]
-        counts += ["max_epochs", "patience"] + ["recurrent_size"] * (
-            self.recurrent_size is not None
-        )
-        for name in counts:
+        for name in ("n_filters", "max_features", "batch_size", "max_epochs", "patience"):
             check_scalar(getattr(self, name), name, Integral, min_val=1)
-        if np.ndim(self.filter_sizes) != 1:
-            raise TypeError(f"filter_sizes must be such as (3, 3), got {self.filter_sizes!r}.")
-        for width in self.filter_sizes:
-            check_scalar(width, "each of filter_sizes", Integral, min_val=1)
+        if self.recurrent_size is not None:
+            check_scalar(self.recurrent_size, "recurrent_size", Integral, min_val=1)
+        for name, least in (("filter_sizes", 0), ("dense_sizes", 1)):
+            sizes = getattr(self, name)
+            if np.ndim(sizes) != 1 or len(sizes) < least:
+                raise TypeError(f"{name} must have a size for each layer, got {sizes!r}.")
+            for size in sizes:
+                check_scalar(size, f"each of {name}", Integral, min_val=1)
         for name in ("dropout", "validation_fraction"):
             check_scalar(
                 getattr(self, name), name, Real, min_val=0, max_val=1, include_boundaries="left"
@@ -202,7 +193,6 @@ class NeuralNetwork(ClassifierMixin, BaseEstimator):
         check_scalar(
             self.learning_rate, "learning_rate", Real, min_val=0, include_boundaries="neither"
         )
-        check_option("shape", self.shape, *_GROWTH)
         check_option("activation", self.activation, "relu", "gelu", "tanh")
         check_option("final", self.final, "softmax", "sigmoid")
         check_device(self.device)
@@ -228,9 +218,8 @@ class NeuralNetwork(ClassifierMixin, BaseEstimator):
             self.token_columns_ = commonest_columns(context.features, self.max_features)
             tokens = len(self.token_columns_), context.vectors.shape[1]
             anchors = context.anchors.shape[1]
-        dense = (int(self.dense_size * _GROWTH[self.shape] ** k) or 1 for k in range(self.n_dense))
         rows = len(self.sparse_columns_), len(self.real_columns_)
-        self.widths_ = Widths(rows, tokens, anchors, tuple(dense), len(self.classes_))
+        self.widths_ = Widths(rows, tokens, anchors, len(self.classes_))
 
     def _batcher(self, X: sparse.csr_array, context: Context | None) -> Batcher:
         real = X[:, self.real_columns_].astype(np.float32).toarray()

@@ -11,15 +11,16 @@ Start = dict[str, Any]
 _SUBTASKS = ("Phrase", "Label", "Pair", "Joint")
 _ARCHITECTURES = {
     "Dense": "",
-    "Recurrent": "recurrent_size=96 @ 3 | 48 | 160,",
-    "Convolutional": "filter_sizes={0}Filters, n_filters=128 @ 3 | 64,",
+    "Recurrent": "recurrent_size=96 @ 3 | 48 | 160, ",
+    "Convolutional": "filter_sizes={0}Filters, n_filters=128 @ 3 | 64, ",
 }
 # Sizes come in steps, as the penalties do: candidates that agree on a network share its fit.
 _NETWORK = """NeuralNetwork(
-    dropout=0.3 @ 4 | 0.15 | 0.45, {layer}
-    n_dense=1 @ 6 | 2 @ 2 | 3, dense_size=128 @ 3 | 64 | 256, shape="same" @ 2 | "shrink" | "grow",
+    dropout=0.3 @ 4 | 0.15 | 0.45, {layer}dense_sizes={0}Layers,
     activation="relu" @ 3 | "gelu" @ 2 | "tanh", final="softmax" @ 2 | "sigmoid", device={device!r})
 """
+_DENSE_LAYERS = """(128,) @ 8 | (64,) @ 2 | (256,) @ 2 | (128, 128) | (128, 64) | (64, 128)
+    | (128, 128, 128) | (256, 128, 64) | (32, 64, 128)"""
 _WEIGHT = "weight=0.5 @ 3 | 0.3 | 0.7"
 
 # The plain starts that go first. They take a few times as long as encoding the corpus, so a
@@ -44,8 +45,11 @@ def _with_networks(grammar: Grammar, device: str) -> Grammar:
         rules[name] = f"{old[name]} | {subtask}Neural @ 3"
         rules[f"{subtask}Neural"] = " | ".join(subtask + kind for kind in _ARCHITECTURES)
         rules[f"{subtask}Filters"] = "(3, 3) @ 2 | (3,) | (5,) | (2, 3, 5)"
+        rules[f"{subtask}Layers"] = _DENSE_LAYERS
         for kind, layer in _ARCHITECTURES.items():
-            rules[subtask + kind] = _NETWORK.format(layer=layer.format(subtask), device=device)
+            rules[subtask + kind] = _NETWORK.format(
+                subtask, layer=layer.format(subtask), device=device
+            )
     # A network and a linear model make different mistakes, so their mean beats both.
     rules |= {
         "C": f"{old['C']} PairOpinion",
@@ -78,7 +82,8 @@ def _neural_starts(given: str | None) -> list[Start]:
     if given == "spans":
         return [pairs]
     phrases = {"NeuralOpinion": "KeyPhraseTagger", "PhraseNeural": "PhraseRecurrent"}
-    return [{"Layout": "Stacked"} | phrases, pairs | phrases]
+    stacked = {"Layout": "Stacked"} | phrases
+    return [stacked | {"SecondOpinion": "none"}, stacked, stacked | pairs]
 
 
 def extended(

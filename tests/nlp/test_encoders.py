@@ -158,6 +158,9 @@ def test_every_model_gets_the_features(tiny, steps):
         return fingerprint(pipeline.transform(TEST))
 
     assert result(TextEncoder(tiny)) != result()
+    if isinstance(steps[0], RelationExtractor | JointExtractor):
+        assert result(TextEncoder(tiny, components=0)) != result()
+        assert result(TextEncoder(tiny, components=0, attention=False)) == result()
 
 
 def test_an_encoder_helps_to_relate_phrases_of_the_ehealth_corpus(data_dir):

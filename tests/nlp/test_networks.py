@@ -20,6 +20,7 @@ from sklearn_pge.nlp import (
     RelationExtractor,
     TextAnalyzer,
     ehealth_f1,
+    knowledge_grammar,
 )
 
 pytestmark = needs_torch
@@ -33,7 +34,7 @@ ARCHITECTURES = {
 
 
 def network(architecture="dense", **options):
-    options = {"max_epochs": 3, "dense_size": 32, "random_state": 0, **options}
+    options = {"max_epochs": 3, "dense_sizes": (32,), "random_state": 0, **options}
     return NeuralNetwork(**ARCHITECTURES[architecture] | options)
 
 
@@ -99,9 +100,9 @@ def test_training_stops_early_and_keeps_the_best_epoch():
 
 def test_each_option_changes_the_network():
     X, y = load_wine(return_X_y=True)
-    changes = [{}, {"shape": "grow"}, {"shape": "shrink"}, {"n_dense": 3}, {"dropout": 0.1}]
+    changes = [{}, {"dense_sizes": (32, 16)}, {"dense_sizes": (32, 64)}, {"dropout": 0.1}]
     changes += [{"activation": "tanh"}, {"activation": "gelu"}, {"final": "sigmoid"}]
-    models = [network(**{"n_dense": 2} | change).fit(X, y) for change in changes]
+    models = [network(**change).fit(X, y) for change in changes]
     assert len({model.predict_proba(X).tobytes() for model in models}) == len(changes)
     assert min(model.score(X, y) for model in models) > 0.85
 
@@ -129,9 +130,9 @@ def test_a_pickle_holds_no_tensor_and_predicts_without_its_device():
         ({"device": "cuda:99"}, "no device 'cuda:99'"),
         ({"device": "gpu"}, "device must be"),
         ({"dropout": 1}, "dropout"),
-        ({"n_dense": 0}, "n_dense"),
-        ({"filter_sizes": 3}, "filter_sizes must be such as"),
-        ({"shape": "round"}, "shape must be one of"),
+        ({"dense_sizes": ()}, "dense_sizes must have"),
+        ({"filter_sizes": 3}, "filter_sizes must have"),
+        ({"final": "crf"}, "final must be one of"),
         ({"recurrent_size": 8}, "read sentences"),
     ],
 )
@@ -162,3 +163,32 @@ with pytest.raises(ImportError, match=r"\\[encoders\\]"):
     nlp.knowledge_grammar("en", encoder="any")
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_every_layout_takes_every_architecture():
+    grammar = knowledge_grammar("en", neural=True).with_seed(0)
+    subtasks = "Phrase", "Label", "Pair", "Joint"
+    for kind in ("Dense", "Convolutional", "Recurrent"):
+        narrowed = grammar.replace({f"{s}Model": s + kind for s in subtasks})
+        for layout in ("A_B_C", "A_BC", "ABC"):
+            for step in narrowed.build({"Layout": layout})[1:-1]:
+                assert bool(step.estimator.filter_sizes) == (kind == "Convolutional")
+                assert bool(step.estimator.recurrent_size) == (kind == "Recurrent")
+    assert all(f"{s}Neural" in grammar.rules[f"{s}Model"] for s in subtasks)
+    assert "Neural" not in str(knowledge_grammar("en"))
+
+
+def test_a_second_extractor_is_averaged_with_the_first():
+    def scores(*steps):
+        links = make_pipeline(*steps).fit(TRAIN, TRAIN).transform(TEST).relations
+        keys = zip(links.source, links.target, links.label, strict=True)
+        return dict(zip(keys, links.score, strict=True))
+
+    model = network(max_epochs=1)
+    linear, neural = scores(RelationExtractor()), scores(RelationExtractor(model))
+    both = scores(RelationExtractor(), RelationExtractor(model, weight=0.25))
+    assert len(both) > 20
+    for key, score in both.items():
+        assert score == pytest.approx(0.75 * linear.get(key, 0) + 0.25 * neural.get(key, 0))
+    with pytest.raises(ValueError, match="needs a step before"):
+        scores(RelationExtractor(weight=0.5))
