@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 import pandas as pd
+from sklearn.model_selection import train_test_split
 
 
 def parser(description, *, with_data=True):
@@ -25,6 +26,12 @@ def tables(data, use):
         row.name: "regression" if row.task == "regression" else "classification"
         for row in index.itertuples()
     }
+
+
+def split(X, y, task, seed):
+    """70% of the rows to search on, and 30% to test on."""
+    strata = y if task == "classification" else None
+    return train_test_split(X, y, test_size=0.3, stratify=strata, random_state=seed)
 
 
 def print_row(*cells):

@@ -59,6 +59,9 @@ class BaseSearch(MetaEstimatorMixin, BaseEstimator, ABC):
     def _given_objects(self) -> list[Any]:
         """The user's own estimators, which may carry metadata requests."""
 
+    def _builtin_name(self) -> str | None:
+        return None
+
     def _guesses_task(self) -> bool:
         return False
 

@@ -3,14 +3,42 @@
 A resumed search runs from its first candidate again, and finds the results that it already has.
 """
 
+import ast
 from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from sklearn_pge.evaluation.journal import Entry, Journal
+from sklearn_pge.evaluation.journal import Entry, Folder, Journal, path_of
 from sklearn_pge.evaluation.tasks import Result, Stage
 from sklearn_pge.grammar import Derivation, Grammar
 
 _BY_LIMITS = ("timeout", "memory", "invalid")
+
+
+def open_builtin_journal(
+    folder: Folder,
+    identify: Callable[[Grammar | str], str],
+    name: str,
+    grammar: Grammar,
+    seed: int,
+    first_grammar: Callable[[], Grammar],
+) -> tuple[Journal, Grammar]:
+    """Releases improve the built-in grammars, so a search goes on with the one that it began."""
+    identity = identify(name)
+    if not path_of(folder, identity).exists() and any(Path(folder).glob("*.journal")):
+        first = first_grammar()
+        if path_of(folder, earlier := identify(first)).exists():
+            return Journal(folder, earlier, seed=seed), first
+    journal = Journal(
+        folder, identity, seed=seed, grammar=grammar.text, starts=repr(grammar.starts)
+    )
+    text, starts = journal.header["grammar"], ast.literal_eval(journal.header["starts"])
+    return journal, Grammar(text, namespace=grammar.namespace, starts=starts)
+
+
+def _values(derivation: Derivation) -> list[Any]:
+    return [value for _, value in derivation.decisions]
 
 
 class Checkpoint:
@@ -42,11 +70,10 @@ class Checkpoint:
         return self._grammar.derive(lambda site: next(values))
 
     def results(self, derivation: Derivation) -> dict[int | None, Result]:
-        return self._results.pop(tuple(value for _, value in derivation.decisions), {})
+        return self._results.pop(tuple(_values(derivation)), {})
 
     def record(self, number: int, derivation: Derivation, stage: int, result: Result) -> None:
         # Under error_score="raise" the next run must meet the exception again.
         if self._journal and result.exception is None:
-            decisions = [value for _, value in derivation.decisions]
             name = self._stages[stage].name
-            self._journal.append(Entry(number, decisions, name, self._limits, result))
+            self._journal.append(Entry(number, _values(derivation), name, self._limits, result))

@@ -168,6 +168,9 @@ class GrammarSearchCV(BaseSearch):
     def _given_objects(self) -> list[Any]:
         return list(self.grammar.namespace.values()) if isinstance(self.grammar, Grammar) else []
 
+    def _builtin_name(self) -> str | None:
+        return None if isinstance(self.grammar, Grammar) else self.grammar or "classification"
+
     def _guesses_task(self) -> bool:
         return self.grammar is None
 

@@ -12,7 +12,7 @@ from sklearn_pge.ensemble import Ballot
 from sklearn_pge.evaluation.tasks import Result
 from sklearn_pge.trials import Trial, comparable
 
-# A refit is expected to take this many times a fold's fit, and a worker this long to come free.
+# A refit is expected to take this many times a fold's fit, and a worker at most this to come free.
 _REFIT_FACTOR = 1.4
 _HANDOVER_SECONDS = 1.5
 _MAX_RESERVE = 0.4  # of the budget
@@ -36,11 +36,14 @@ class Finalists:
         self.weights: dict[int, float] = {}
         self.vote_score = math.nan
         self.ballot = ballot
-        self.will_refit = bool(refit)
         self._refit = refit
         self._table = table
         self._prefer_simple = prefer_simple
         self._slowest = 0.0
+
+    @property
+    def will_refit(self) -> bool:
+        return bool(self._refit)
 
     def add(self, trial: Trial, predictions: Sequence[np.ndarray | None]) -> None:
         self.trials.append(trial)
@@ -70,7 +73,8 @@ class Finalists:
         if self.ballot:
             likely = [n for n in self.ballot.ranked()[: self.ballot.size] if n not in self.refits]
             seconds = sum(self.trials[n].folds[0].fit_time for n in likely) / 2
-        return min(_HANDOVER_SECONDS + _REFIT_FACTOR * seconds, _MAX_RESERVE * budget)
+        handover = min(0.3 + self._slowest, _HANDOVER_SECONDS)
+        return min(handover + _REFIT_FACTOR * seconds, _MAX_RESERVE * budget)
 
     def unfitted_leader(self) -> list[Trial]:
         is_due = self._refit and self.leader and self.leader.number not in self.refits
@@ -136,7 +140,7 @@ class Finalists:
             self.vote_score = best.score if alone.mean() < floor else float(alone.mean())
         else:  # the best cannot vote
             alone += best.score - self.trials[voters[0]].score
-        for n_voters in (len(voters), self.ballot.size):
+        for n_voters in dict.fromkeys([len(voters), min(self.ballot.size, len(voters))]):
             scores = self.ballot.honest_scores(voters, n_voters)
             margin = (scores - alone).std(ddof=1) / math.sqrt(len(scores))
             if scores.mean() >= alone.mean() - margin and not scores.mean() < floor:

@@ -4,7 +4,7 @@ import math
 import secrets
 import time
 import warnings
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
@@ -15,6 +15,7 @@ from sklearn import get_config
 from sklearn.metrics import check_scoring
 from sklearn.utils import check_random_state, check_scalar, get_tags
 
+from sklearn_pge.checkpoint import open_builtin_journal
 from sklearn_pge.ensemble import Ballot, fitted_vote
 from sklearn_pge.evaluation import folds, metadata
 from sklearn_pge.evaluation.evaluator import Problem
@@ -27,7 +28,8 @@ from sklearn_pge.grammar import Grammar
 from sklearn_pge.grammar.building import seeded_splitter
 from sklearn_pge.inputs import checked_data, checked_metadata, number_classes
 from sklearn_pge.search import Search, Settings
-from sklearn_pge.strategies import Exhaustive, Strategy, make_strategy
+from sklearn_pge.spaces.first_release import first_grammar
+from sklearn_pge.strategies import Strategy, make_strategy
 from sklearn_pge.trials import Trial, report_failures, results_table
 
 DEFAULT_N_ITER = 50
@@ -61,15 +63,24 @@ def fit_search(cv: Any, X: Any, y: Any, given: dict[str, Any]) -> None:
         if cv.checkpoint is not None:
             # Where the seed is drawn, the journal has it: any fixed one tells splitters apart.
             fixed = None if cv.random_state is None else seed
-            identity = _identity(grammar, strategy, make_problem(fixed or 0), fixed)
-            journal = stack.enter_context(closing(Journal(cv.checkpoint, identity, seed)))
-            seed = journal.seed
+            identify = partial(_identity, strategy, make_problem(fixed or 0), fixed)
+            if name := cv._builtin_name():
+                first = partial(first_grammar, X, y, name, weighted="sample_weight" in given)
+                journal, grammar = open_builtin_journal(
+                    cv.checkpoint, identify, name, grammar, seed, first
+                )
+            else:
+                journal = Journal(cv.checkpoint, identify(grammar), seed=seed)
+            stack.callback(journal.close)
+            seed = journal.header["seed"]
         problem, grammar = make_problem(seed), grammar.with_seed(seed)
         _warn_of_unweighted_scorers(problem, grammar)
         _check_ensemble(cv, problem, task)
-        n_folds = sum(stage.is_fold for stage in problem.stages)
         table = partial(
-            results_table, n_folds=n_folds, error_score=cv.error_score, forgiving=cv._has_baseline
+            results_table,
+            n_folds=problem.n_folds,
+            error_score=cv.error_score,
+            forgiving=cv._has_baseline,
         )
         ballot = Ballot(problem, cv.ensemble_size) if problem.keep_predictions else None
         finalists = Finalists(cv.refit, table, ballot, prefer_simple=cv._has_baseline)
@@ -86,10 +97,10 @@ def fit_search(cv: Any, X: Any, y: Any, given: dict[str, Any]) -> None:
             search.run()
         except KeyboardInterrupt:
             if finalists.trials:
-                _store(cv, search, table(finalists.trials), n_folds, finalists.leader)
+                _store(cv, search, table(finalists.trials), finalists.leader)
             raise
     report_failures(finalists.trials)
-    _store(cv, search, table(finalists.trials), n_folds, finalists.winner)
+    _store(cv, search, table(finalists.trials), finalists.winner)
     _warn_of_winner(cv, search)
 
 
@@ -169,11 +180,15 @@ def _lack_classes(stages: list[Stage], numbers: np.ndarray | None) -> bool:
     return any(np.count_nonzero(np.bincount(numbers[rows])) <= numbers.max() for rows in sides)
 
 
-def _identity(grammar: Grammar, strategy: Strategy, problem: Problem, seed: int | None) -> str:
+def _identity(
+    strategy: Strategy, problem: Problem, seed: int | None, grammar: Grammar | str
+) -> str:
     return fingerprint(
         [
             [problem.X, problem.y, sorted(problem.metadata.items())],
-            [grammar.rules, grammar.namespace, grammar.max_depth, grammar.starts],
+            [grammar.rules, grammar.namespace, grammar.max_depth, grammar.starts]
+            if isinstance(grammar, Grammar)
+            else grammar,
             [(stage.train, stage.test) for stage in problem.stages if stage.is_fold],
             [problem.scoring.scorers, problem.scoring.refit_key],
             [type(strategy), strategy.get_params(deep=False), seed],
@@ -188,7 +203,7 @@ def _settings(cv: Any, strategy: Strategy, started: float) -> Settings:
     memory = None if cv.memory_limit is None else int(cv.memory_limit)
     return Settings(
         started=started,
-        n_iter=DEFAULT_N_ITER if unbounded and not isinstance(strategy, Exhaustive) else cv.n_iter,
+        n_iter=DEFAULT_N_ITER if unbounded and not strategy.ends_itself else cv.n_iter,
         time_budget=None if cv.time_budget is None else float(cv.time_budget),
         limits=Limits(None if cv.trial_timeout is None else float(cv.trial_timeout), memory),
         n_jobs=cv.n_jobs,
@@ -234,9 +249,7 @@ def _warn_of_unweighted_scorers(problem: Problem, grammar: Grammar) -> None:
             )
 
 
-def _store(
-    cv: Any, search: Search, results: dict[str, Any], n_folds: int, winner: Trial | None
-) -> None:
+def _store(cv: Any, search: Search, results: dict[str, Any], winner: Trial | None) -> None:
     finalists, scoring = search.finalists, search.problem.scoring
     metrics = [key.removeprefix("rank_test_") for key in results if key.startswith("rank_test_")]
     several = scoring.several or metrics not in ([], ["score"])
@@ -246,7 +259,7 @@ def _store(
         delattr(cv, name)  # from an earlier fit
     cv.grammar_ = search.grammar
     cv.cv_results_ = results
-    cv.n_splits_ = n_folds
+    cv.n_splits_ = search.problem.n_folds
     cv.multimetric_ = several
     if learned := search.strategy.learned_grammar():
         cv.learned_grammar_ = learned
@@ -284,7 +297,7 @@ def _warn_of_winner(cv: Any, search: Search) -> None:
     if winner is None:
         return
     # A built-in grammar caps its solvers on purpose, and the user chose none of its steps.
-    if isinstance(getattr(cv, "grammar", search.grammar), Grammar):
+    if not cv._builtin_name():
         for message, category in getattr(finalists.refits.get(winner.number), "warnings", ()):
             warnings.warn(message, category, stacklevel=4)
     predicted = [fold.predicted_classes for fold in winner.folds]

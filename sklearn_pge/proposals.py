@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from sklearn_pge.grammar import Derivation, Grammar
-from sklearn_pge.strategies import Exhaustive, Strategy
+from sklearn_pge.strategies import Strategy
 
 _ASKS = 20
 _SAMPLES = 200
@@ -43,7 +43,7 @@ class Proposer:
 
     def _offers(self) -> Iterator[Derivation | None]:
         yield from self.starts
-        while isinstance(self.strategy, Exhaustive):
+        while self.strategy.ends_itself:
             yield self.strategy.ask()
         # A strategy that has converged only repeats itself, though pipelines may be left.
         yield from (self.strategy.ask() for _ in range(_ASKS))

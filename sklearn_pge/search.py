@@ -31,6 +31,7 @@ from sklearn_pge.trials import BUDGET_ENDED, STOPPED, Trial
 
 # Starting a worker can take all of a very short budget, so the first model gets this much more.
 _GRACE_SECONDS = 1.5
+_SLOW_REFIT = 3  # times a fold's fit
 
 
 @dataclass(frozen=True)
@@ -70,20 +71,21 @@ class Search:
         self._checkpoint = Checkpoint(
             journal, grammar, problem.stages, [limits.seconds, limits.memory, budget]
         )
-        self._race = Race(problem.stages)
+        self._race = Race(problem.stages, problem.n_folds)
         self._n_workers = count_workers(settings.n_jobs)
         has_limits = bool(budget or limits.seconds or limits.memory)
         self._scheduler = Scheduler(
             partial(open_pool, problem, settings.n_jobs, has_limits=has_limits),
             limits,
             self._race,
+            self._n_workers * budget if budget and settings.is_timed else math.inf,
             self._score,
             lambda run, stage, result: self._checkpoint.record(
                 run.number, run.derivation, stage, result
             ),
         )
         # A slower fit leaves no time for the other folds and the refit, and may be stuck.
-        rounds = math.ceil(self._race.n_folds / self._n_workers) + finalists.will_refit
+        rounds = math.ceil(problem.n_folds / self._n_workers) + finalists.will_refit
         self._stage_seconds = (budget or math.inf) / min(rounds, 3)
         self._exhausted = self._stopped = False
 
@@ -111,7 +113,7 @@ class Search:
             if time.monotonic() >= deadline:
                 return
             if self._may_ask():
-                if not budget or not self.finalists.unfitted_leader():  # a refit goes first
+                if not self._refit_due(deadline):  # which would go first
                     scheduler.keep_busy()
                 self._ask()
             elif not scheduler.candidates:
@@ -122,11 +124,24 @@ class Search:
                 scheduler.candidates.popleft()
                 self._tell(first, Outcome("timeout", BUDGET_ENDED, first.finished()))
             else:
-                # Under a budget each new leader is refitted at once: no guess at the time that a
-                # refit needs can then leave the search without a model.
-                self._refit(self.finalists.unfitted_leader() if budget else [])
+                self._refit(self._refit_due(deadline))
                 scheduler.advance(deadline)
                 self._collect_refits()
+
+    def _refit_due(self, deadline: float) -> list[Trial]:
+        """The leader, if a budget calls for its refit now.
+
+        The first is refitted at once, so that no wrong guess leaves the search without a model.
+        Later ones may soon be overtaken, and wait while even a stuck fold would leave them time.
+        """
+        if not self.settings.time_budget:
+            return []
+        spare = deadline - time.monotonic() - self._stage_seconds - _GRACE_SECONDS
+        return [
+            trial
+            for trial in self.finalists.unfitted_leader()
+            if not self.finalists.has_model() or spare < _SLOW_REFIT * trial.folds[0].fit_time
+        ]
 
     def _finish(self) -> None:
         """Refit what the winner needs. If a refit fails, the next best moves up."""
@@ -181,7 +196,8 @@ class Search:
             list(range(len(self.problem.stages))),
             number,
             derivation,
-            raced=self.settings.racing and not spared,
+            raced=self.settings.racing,
+            spared=spared,
             stage_seconds=self._stage_seconds,
             results=self._checkpoint.results(derivation),
         )
@@ -267,7 +283,7 @@ class Search:
                 seconds = min(
                     self._stage_seconds, math.inf if self.finalists.has_model() else left / 2
                 )
-                seconds = max(seconds, 3 * trial.folds[0].fit_time)
+                seconds = max(seconds, _SLOW_REFIT * trial.folds[0].fit_time)
                 pipeline = self.grammar.build(trial.params)
                 refits.append(Run(pipeline, [None], trial.number, None, stage_seconds=seconds))
 

@@ -4,6 +4,8 @@ from sklearn.datasets import make_classification
 from sklearn.model_selection import LeaveOneOut
 
 from sklearn_pge import Grammar, GrammarSearchCV
+from sklearn_pge.evaluation.racing import Race
+from sklearn_pge.evaluation.tasks import Stage
 
 
 def test_a_hopeless_candidate_is_dropped_and_ranks_last():
@@ -53,3 +55,19 @@ def test_a_few_validation_rows_decide_nothing():
         for racing in (True, False)
     )
     assert raced.best_score_ == full.best_score_
+
+
+def test_the_dearer_a_candidate_the_less_it_may_trail():
+    rows = np.arange(100)
+    race = Race([Stage(f"fold {k}", rows, rows) for k in range(5)], 5)
+    race.add([0.8, 0.9, 0.7, 0.9, 0.7], finished=True)
+    assert race.lost_after([0.75], share=0) is None
+    assert race.lost_after([0.75], share=0.3) == 1
+    assert race.lost_after([0.81], share=0.3) is None
+
+
+def test_early_leaders_are_not_all_refitted_under_a_budget(tmp_path):
+    log = tmp_path / "fits"
+    scripted("S(0.1 | 0.2 | 0.3 | 0.4, log=log)", {"log": str(log)}, time_budget=600).fit(X, Y)
+    fits = [line.split()[:2] for line in log.read_text().splitlines()]
+    assert [quality for quality, rows in fits if int(rows) == len(X)] == ["0.1", "0.4"]

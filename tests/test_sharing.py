@@ -44,6 +44,16 @@ def test_steps_that_write_into_their_input(wine, cache_size):
     assert np.array_equal(X, wine[0])
 
 
+def test_large_arrays_are_lent_read_only_to_scikit_learn_alone(wine, monkeypatch):
+    monkeypatch.setattr("sklearn_pge.evaluation.sharing._LARGE_BYTES", 0)
+    text = """P := (Counted(1) | StandardScaler(copy=False) | SimpleImputer(copy=False))
+                   (none | PCA(3, copy=False))
+                   (GaussianNB() | BaggingClassifier(Counted(2) GaussianNB(), 2))"""
+    X = wine[0].copy()
+    assert_scores_are_plain(exhaustive(text), X, wine[1])
+    assert np.array_equal(X, wine[0])
+
+
 def test_the_papers_space(wine):
     tree = DecisionTreeClassifier(random_state=0)
     assert_scores_are_plain(

@@ -1,14 +1,22 @@
 """What a release has written opens in every later one. Never write tests/stored/ again."""
 
+import hashlib
+import json
 import pickle
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from mocks import X, Y, scripted
+from mocks import X, Y, outcome, scripted
+from raw_tables import shapes
+from sklearn.base import clone
 
+from sklearn_pge import GrammarSearchCV
 from sklearn_pge.evaluation.fingerprint import fingerprint
+from sklearn_pge.spaces import priors
+from sklearn_pge.spaces.first_release import first_grammar
 
 STORED = Path(__file__).parent / "stored"
 
@@ -22,6 +30,39 @@ def test_a_version_1_journal_is_resumed(tmp_path):
     log.unlink()
     assert search.fit(X, Y).cv_results_["mean_test_score"].tolist() == [0.25, 0.5]
     assert {line.split()[0] for line in log.read_text().splitlines()} == {"0.5"}
+
+
+def test_the_first_grammars_are_those_of_0_1_0():
+    found = {}
+    for (name, data), task, weighted in product(
+        shapes().items(), ("classification", "regression"), (False, True)
+    ):
+        grammar = first_grammar(*data, task, weighted=weighted)
+        text = repr((grammar.rules, list(grammar.namespace), grammar.starts))
+        found[f"{name}, {task}, {weighted=}"] = hashlib.sha256(text.encode()).hexdigest()[:16]
+    assert found == json.loads((STORED / "grammars-0.1.0.json").read_text())
+
+
+def assert_goes_on(first, data):
+    """A built-in search finds the journal of `first`, and has nothing left to fit."""
+    [journal] = first.checkpoint.iterdir()
+    written = journal.read_bytes()
+    again = clone(first).set_params(grammar=None).fit(*data)
+    assert (again.grammar_, outcome(again)) == (first.grammar_, outcome(first))
+    assert [path.read_bytes() for path in first.checkpoint.iterdir()] == [written]
+
+
+def test_a_built_in_search_of_0_1_0_is_resumed(tmp_path, wine):
+    # That release named the journal as it would for the same grammar given by the user.
+    grammar = first_grammar(*wine, "classification", weighted=False)
+    assert_goes_on(GrammarSearchCV(grammar, n_iter=3, checkpoint=tmp_path).fit(*wine), wine)
+
+
+def test_a_journal_outlives_a_change_to_the_built_in_grammar(tmp_path, wine, monkeypatch):
+    first = GrammarSearchCV(n_iter=3, checkpoint=tmp_path).fit(*wine)
+    other = {"weights": {"Family": {"Trees": 99}}, "starts": []}
+    monkeypatch.setitem(priors.load(), "classification, small", other)
+    assert_goes_on(first, wine)
 
 
 def test_journals_keep_their_names():

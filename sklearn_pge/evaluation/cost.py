@@ -24,19 +24,26 @@ def modelled_seconds(
 def _seconds(model: Any, n: int, d: int, k: int) -> float:
     p = model.get_params(deep=False) if hasattr(model, "get_params") else {}
     if isinstance(model, Pipeline):
-        return _seconds(model[-1], n, d, k)
+        # A kernel approximation sets the width that the model sees, and has a cost of its own.
+        m = max(
+            [getattr(step, "n_components", 0) for step in model if hasattr(step, "kernel")] or [0]
+        )
+        return 3e-10 * m * m * (m + n / 5) + _seconds(model[-1], n, m or d, k)
     if (inner := p.get("estimator", p.get("regressor"))) is not None:
-        return (4 if "cv" in p else 1) * _seconds(inner, n, d, k)
+        fits = 3 if "cv" in p else p.get("n_estimators") or 1
+        return fits * _seconds(inner, n, d, k)
     if "learning_rate" in p and "max_leaf_nodes" in p:
-        # Early stopping comes after a number of rounds that goes with 1 / learning_rate.
-        rounds = min(p.get("max_iter") or p.get("n_estimators", 100), 15 / p["learning_rate"])
+        rounds = p.get("max_iter") or p.get("n_estimators", 100)
+        if p.get("early_stopping"):  # which comes the later, the lower the rate
+            rounds = min(rounds, 15 / p["learning_rate"])
         leaves = min(p["max_leaf_nodes"] or 64, n / p.get("min_samples_leaf", 1))
         return rounds * k * (3e-9 * n * d + leaves * (3e-5 + 2e-6 * d))
     if "n_estimators" in p:
         return (p["n_estimators"] or 100) * (1e-3 + 2e-8 * n * math.log2(n) * math.sqrt(d))
     if "hidden_layer_sizes" in p:
         layers = [d, *np.ravel(p["hidden_layer_sizes"]).tolist(), k]
-        return min(p["max_iter"], 60) * n * (1e-6 + 3e-10 * sum(a * b for a, b in pairwise(layers)))
+        epochs = p["max_iter"] / 4 if p.get("solver") == "lbfgs" else min(p["max_iter"], 60)
+        return epochs * n * (1e-6 + 3e-10 * sum(a * b for a, b in pairwise(layers)))
     if "kernel" in p:
         return 1e-9 * n * n * (d + 10)
     if "n_neighbors" in p:

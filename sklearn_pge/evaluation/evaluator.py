@@ -13,7 +13,7 @@ from sklearn import config_context
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
-from sklearn_pge.evaluation.cache import Cache
+from sklearn_pge.evaluation.cache import Cache, size_of
 from sklearn_pge.evaluation.folds import count_rows
 from sklearn_pge.evaluation.metadata import Metadata, check_candidate, take_rows
 from sklearn_pge.evaluation.scoring import Predictions, Scoring
@@ -40,11 +40,17 @@ class Problem:
     memory_limit: int | None
     config: dict[str, Any]
 
+    @property
+    def n_folds(self) -> int:
+        return sum(stage.is_fold for stage in self.stages)
+
 
 class Evaluator:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.cache = Cache(problem.cache_size)
+        self.data_size = size_of((problem.X, problem.y), math.inf) or 0
+        # Large data leaves less room: it is there once whole, once as a fold, and once transformed.
+        self.cache = Cache(max(problem.cache_size - 3 * self.data_size, problem.cache_size // 8))
         memory = problem.memory_limit or psutil.virtual_memory().total // 2
         self.fitter = StepFitter(self.cache, memory)
         # Steps are handed their metadata directly.

@@ -27,6 +27,8 @@ _FIELDS = (
 )
 _TORN_LINE = re.compile(rb"[0-9a-f]{0,8}|[0-9a-f]{8} (\{.*)?")
 
+Folder = str | os.PathLike[str]
+
 
 class CheckpointError(RuntimeError):
     """A journal is damaged, in use, or from a later release. It has been left untouched."""
@@ -40,23 +42,27 @@ class Entry(NamedTuple):
     result: Result
 
 
-class Journal:
-    """Open, lock and read the journal of the search `identity`; a new one keeps `seed`."""
+def path_of(folder: Folder, identity: str) -> Path:
+    return Path(folder) / f"{identity[:32]}.journal"
 
-    def __init__(self, folder: str | os.PathLike[str], identity: str, seed: int) -> None:
+
+class Journal:
+    """Open, lock and read the journal of the search `identity`; a new one keeps `header`."""
+
+    def __init__(self, folder: Folder, identity: str, **header: Any) -> None:
         Path(folder).mkdir(parents=True, exist_ok=True)
-        self.path = Path(folder) / f"{identity[:32]}.journal"
+        self.path = path_of(folder, identity)
         self._file = self.path.open("a+b")
         try:
             self._lock()
             records = self._read()
             if not records:
-                records = [{"format": FORMAT, "version": VERSION, "seed": seed}]
+                records = [{"format": FORMAT, "version": VERSION, **header}]
                 self._write(records[0])
         except BaseException:
             self.close()
             raise
-        self.seed: int = records[0]["seed"]
+        self.header = records[0]
         self.entries = [_entry(record) for record in records[1:]]
 
     def append(self, entry: Entry) -> None:

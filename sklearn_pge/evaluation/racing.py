@@ -9,6 +9,8 @@ from sklearn_pge.evaluation.tasks import Stage
 
 # A candidate goes on while it is within this many standard errors of the leader.
 _STANDARD_ERRORS = 2.0
+# One that would take this share of a time budget gets half of that doubt, and a dearer one less.
+_DEAR_SHARE = 0.025
 _RIVALS = 8
 # Fewer validation rows than this show nothing.
 _LEAST_ROWS = 25
@@ -20,8 +22,8 @@ _PROMOTED_SHARE = 1 / 3
 class Race:
     """The scores of earlier candidates, against which a new one is judged."""
 
-    def __init__(self, stages: list[Stage]) -> None:
-        self.n_folds = sum(stage.is_fold for stage in stages)
+    def __init__(self, stages: list[Stage], n_folds: int) -> None:
+        self.n_folds = n_folds
         self.n_subsamples = n_subsamples = len(stages) - self.n_folds
         rows = np.cumsum([len(stage.test) for stage in stages[n_subsamples:]])
         self._first_verdict = 1 + np.searchsorted(rows, max(_LEAST_ROWS, _LEAST_SHARE * rows[-1]))
@@ -44,14 +46,18 @@ class Race:
             spread = differences if len(differences) >= 2 else folds
             self._noise = math.sqrt(spread.var(axis=1, ddof=1).mean())
 
-    def lost_after(self, scores: list[float]) -> int | None:
-        """The least number of these stages that shows that the candidate cannot win."""
+    def lost_after(self, scores: list[float], share: float) -> int | None:
+        """The least number of these stages that shows that the candidate cannot win.
+
+        `share` is how much of a time budget all its folds would take.
+        """
         if not self._best:
             return None
         leader = self._best[0]
         for k, (seen, score) in enumerate(zip(self._on_subsamples, scores, strict=False)):
             if score < min(leader[k], seen[int((1 - _PROMOTED_SHARE) * len(seen))]):
                 return k + 1
+        doubt = _STANDARD_ERRORS / (1 + share / _DEAR_SHARE)
         total = squares = 0.0
         for k, score in enumerate(scores[self.n_subsamples :][: self.n_folds - 1], 1):
             difference = score - leader[self.n_subsamples + k - 1]
@@ -60,7 +66,7 @@ class Race:
             own = (squares - total**2 / k) / (k - 1) if k > 1 else 0.0
             error = math.sqrt(max(self._noise**2, own) * (1 / k - 1 / self.n_folds))
             is_known = k >= self._first_verdict and (k > 1 or error > 0)
-            if is_known and total / k + _STANDARD_ERRORS * error < 0:
+            if is_known and total / k + doubt * error < 0:
                 return self.n_subsamples + k
         return None
 

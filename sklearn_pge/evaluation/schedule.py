@@ -20,6 +20,7 @@ from sklearn_pge.evaluation.tasks import Limits, Result, Status
 
 # A new worker takes about this long to start, so a task is waited for no longer.
 _RESTART_SECONDS = 1.0
+_SPARED_SHARE = 0.2  # of a time budget
 
 
 @dataclass(eq=False)
@@ -31,9 +32,14 @@ class Run:
     number: int
     derivation: Any  # carried for the search
     raced: bool = False
+    spared: bool = False  # from the race, unless it is too dear
     stage_seconds: float = math.inf  # what the time budget allows one stage
     results: dict[int | None, Result] = field(default_factory=dict)
     started: set[int | None] = field(default_factory=set)
+
+    @property
+    def may_lose(self) -> bool:
+        return self.raced and not self.spared
 
     def finished(self) -> list[Result]:
         """The results in order, up to the first gap or failure."""
@@ -59,6 +65,7 @@ class Scheduler:
         open_pool: Callable[[], Pool],
         limits: Limits,
         race: Race,
+        worker_seconds: float,
         score: Callable[[Result], float],
         on_result: Callable[[Run, int, Result], None],
     ) -> None:
@@ -66,6 +73,7 @@ class Scheduler:
         self.race = race
         self.candidates: deque[Run] = deque()
         self.refits: list[Run] = []
+        self._worker_seconds = worker_seconds  # infinite where the clock must not steer
         self._open_pool = open_pool
         self._pool: Pool | None = None
         self._score = score
@@ -76,7 +84,10 @@ class Scheduler:
         """How `run` ends, if that is known. It is final for the first of the candidates."""
         results = run.finished()
         good = [result for result in results if result.status == "ok"]
-        if run.raced and (count := self.race.lost_after([self._score(r) for r in good])):
+        folds = good[self.race.n_subsamples :]
+        share = folds[0].seconds * self.race.n_folds / self._worker_seconds if folds else 0.0
+        is_raced = run.raced and not (run.spared and share < _SPARED_SHARE)
+        if is_raced and (count := self.race.lost_after(list(map(self._score, good)), share)):
             return Outcome("dropped", None, good[:count])
         if len(good) < len(results):
             return Outcome(results[-1].status, results[-1].error, results)
@@ -156,7 +167,7 @@ class Scheduler:
         best, best_rank = None, (math.inf, True)
         for run, stage, doubt in self._waiting():
             # A slot keeps to the same folds, whose shared steps are in its cache.
-            rank = (doubt, not run.raced and stage % n_slots != slot)
+            rank = (doubt, not run.may_lose and stage % n_slots != slot)
             if rank < best_rank and (speculate or not doubt):
                 best, best_rank = (run, stage), rank
             if not any(rank):
@@ -177,4 +188,4 @@ class Scheduler:
                     if position > n_finished < self.race.n_subsamples:
                         break  # all rows are too dear to run ahead of the subsamples
                     # Most candidates that lose do so early.
-                    yield run, stage, run.raced * (position - n_finished) / (1 + n_finished) ** 2
+                    yield run, stage, run.may_lose * (position - n_finished) / (1 + n_finished) ** 2

@@ -1,6 +1,5 @@
 """The main loop of a worker process: read the problem, then answer tasks until the input ends."""
 
-import math
 import os
 import pickle
 import traceback
@@ -8,7 +7,6 @@ from typing import Any
 
 import cloudpickle
 
-from sklearn_pge.evaluation.cache import size_of
 from sklearn_pge.evaluation.evaluator import Evaluator
 from sklearn_pge.evaluation.tasks import Result
 from sklearn_pge.evaluation.transport import pack_reply, unpack
@@ -28,15 +26,10 @@ def main(requests_fd: int, replies_fd: int) -> None:
             reply(traceback.format_exc())
             return
         os.mkdir(os.environ["TMPDIR"], 0o700)
-        data_size = (
-            size_of((evaluator.problem.X, evaluator.problem.y), math.inf)
-            if evaluator.problem.memory_limit
-            else 0
-        )
         reply(None)
         while requests.peek(1):
             data, stage = pickle.load(requests)
-            reply(_answer(evaluator, data, stage, ready=lambda: reply(data_size or 0)))
+            reply(_answer(evaluator, data, stage, ready=lambda: reply(evaluator.data_size)))
 
 
 def _answer(evaluator: Evaluator, data: bytes, stage: int | None, ready: Any) -> bytes:

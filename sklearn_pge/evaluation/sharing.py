@@ -23,6 +23,8 @@ from sklearn_pge.evaluation.cache import Cache, content_key
 from sklearn_pge.evaluation.metadata import Metadata, fit_arguments, for_step
 from sklearn_pge.evaluation.tasks import InvalidCandidate
 
+_LARGE_BYTES = 2**24
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -53,6 +55,19 @@ def copied(data: Any) -> Any:
     if isinstance(data, pd.DataFrame) and all(dtype.kind == "f" for dtype in data.dtypes):
         return pickle.loads(pickle.dumps(data, 5))  # unlike `copy`, this keeps the layout
     return data.copy() if sparse.issparse(data) else copy.deepcopy(data)
+
+
+def _lent(X: Any, step: Any) -> Any:
+    """X for `step`. scikit-learn's own steps take read-only arrays, which spares a large copy."""
+    if type(X) is not np.ndarray or X.nbytes < _LARGE_BYTES or not X.flags.forc:
+        return copied(X)
+    for part in (step, *step.get_params().values()) if hasattr(step, "get_params") else [step]:
+        package = type(part).__module__.partition(".")[0]
+        if callable(part) or package not in ("sklearn", "builtins"):
+            return copied(X)
+    view = X.view()
+    view.flags.writeable = False
+    return view
 
 
 class Fitted(NamedTuple):
@@ -173,10 +188,10 @@ def with_steps(pipeline: Pipeline, steps: list[tuple[str, Any]]) -> Pipeline:
 def _call(step: Any, method: Callable[..., Any], rows: Rows, addressed: Metadata | None) -> Any:
     """Call a fitting method of `step`. With `addressed=None` it gets no metadata at all."""
     if addressed is None or not rows.metadata:
-        return method(copied(rows.X), copied(rows.y))
+        return method(_lent(rows.X, step), copied(rows.y))
     keywords, needs_routing = fit_arguments(step, rows.metadata)
     with config_context(enable_metadata_routing=needs_routing):
-        return method(copied(rows.X), copied(rows.y), **copied({**keywords, **addressed}))
+        return method(_lent(rows.X, step), copied(rows.y), **copied({**keywords, **addressed}))
 
 
 def _fit_alone(step: Any, rows: Rows, addressed: Metadata | None, key: bytes) -> Fitted:
@@ -191,6 +206,6 @@ def _fit_alone(step: Any, rows: Rows, addressed: Metadata | None, key: bytes) ->
         X = step.transform(copied(rows.X))
     fitted_at = time.perf_counter()
     if X_test is not None and not hasattr(step, "fit_resample"):
-        X_test = step.transform(copied(X_test))
+        X_test = step.transform(_lent(X_test, step))
     score_time = time.perf_counter() - fitted_at
     return Fitted(step, rows.changed(key, X, y, X_test), fitted_at - start, score_time)

@@ -22,6 +22,8 @@ from sklearn_pge.evaluation.tasks import Limits, Result
 _POLL_SECONDS = 0.01
 _START_ATTEMPTS = 3
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA")
+# glibc otherwise hands freed arrays back to the system, which costs an MLP a third of its time.
+_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
 # The pipes move to other descriptors before any import or candidate can print into them.
 _PROGRAM = """
 import contextlib, os
@@ -81,6 +83,7 @@ class _Process:
         self._memory_before = 0
         self._folder = os.path.join(tempfile.gettempdir(), f"sklearn_pge-{uuid.uuid4().hex}")
         environment = {
+            **_MALLOC,
             **os.environ,
             **{f"{name}_NUM_THREADS": "1" for name in _THREAD_VARIABLES},
             "VECLIB_MAXIMUM_THREADS": "1",

@@ -3,12 +3,12 @@
 from typing import Any
 
 from sklearn_pge.grammar import Grammar
-from sklearn_pge.spaces import steps
+from sklearn_pge.spaces import priors, steps
 from sklearn_pge.spaces.draft import Draft
 from sklearn_pge.spaces.features import Features, sequence
 from sklearn_pge.spaces.models import LARGE, Models
 from sklearn_pge.spaces.steps import Size
-from sklearn_pge.spaces.table import Layout, describe
+from sklearn_pge.spaces.table import describe
 from sklearn_pge.spaces.target import describe_target
 
 Start = dict[str, Any]
@@ -42,10 +42,11 @@ def builtin_grammar(X: Any, y: Any, task: str, *, weighted: bool = False) -> Gra
     >>> from sklearn_pge.spaces import builtin_grammar
     >>> X, y = load_wine(return_X_y=True)
     >>> grammar = builtin_grammar(X, y, "classification")
-    >>> grammar.rules["TreeModel"]
-    'Boosting @ 5 | Forest @ 2 | Tree @ 0.2'
-    >>> grammar.replace(Family="Trees", TreeModel="Forest").rules["Forest"]
-    'RandomForest | ExtraTrees'
+    >>> grammar.rules["Trees"]
+    'TreeColumns TreeModel'
+    >>> forests = grammar.replace(Family="Trees", TreeModel="Forest")
+    >>> [type(model).__name__ for model in forests.models]
+    ['RandomForestClassifier', 'ExtraTreesClassifier']
     """
     if task not in ("classification", "regression"):
         raise ValueError(f'task must be "classification" or "regression"; got {task!r}.')
@@ -56,19 +57,34 @@ def builtin_grammar(X: Any, y: Any, task: str, *, weighted: bool = False) -> Gra
             "The built-in grammars predict one column: y should be a 1d array. For several outputs "
             "or labels, search once for each, or pass a Grammar whose models take them."
         )
-    draft = Draft()
-    features, models = Features(draft, table, target), Models(draft, target)
-    is_sparse = table.layout is Layout.SPARSE or table.only_text
-    return draft.grammar((_add_sparse if is_sparse else _add_table)(draft, features, models))
+    if table.stays_sparse:
+        draft = Draft()
+        return draft.grammar(add_sparse(Features(draft, table, target), Models(draft, target)))
+    prior = priors.load()[priors.shape(task, table.n_rows)]
+    draft = Draft(prior["weights"])
+    models = Models(draft, target)
+    add_table(Features(draft, table, target), models)
+    grammar = draft.grammar(_first_starts(draft, models, table.n_rows))
+    learned = (priors.follow(grammar, recipe) for recipe in prior["starts"])
+    starts = (*grammar.starts, *filter(None, learned))
+    return grammar.with_starts({grammar.derivation(start): start for start in starts}.values())
 
 
-def _add_table(draft: Draft, features: Features, models: Models) -> list[Start]:
-    """Add the rules for a table, and return its starts."""
-    rows = features.table.n_rows
-    draft.add("TopWords", f"{features.counter(f'max_features={features.max_words}')} Tfidf")
-    draft.add("Tfidf", "TfidfTransformer(sublinear_tf=True)")
+def add_table(features: Features, models: Models) -> None:
+    """Add the rules for a table."""
+    draft = features.draft
+    _add_words(draft, features, models)
     _add_trees(draft, features, models)
     _add_scaled(draft, features, models)
+    prose = any(column.length > 60 for column in features.texts)
+    draft.choose("Family", Trees=4, Scaled=4, Sparse=4 if prose else 1)
+    draft.add("Pipeline", sequence(features.opening(), "Family"))
+
+
+def _add_words(draft: Draft, features: Features, models: Models) -> None:
+    """Add the rules for a table's text columns: TopWords, and the family Sparse."""
+    draft.add("TopWords", f"{features.counter(f'max_features={features.max_words}')} Tfidf")
+    draft.add("Tfidf", "TfidfTransformer(sublinear_tf=True)")
     if features.texts:
         features.add_tokens()
         models.add_sparse(counts=False)
@@ -78,11 +94,6 @@ def _add_table(draft: Draft, features: Features, models: Models) -> list[Start]:
         draft.add("SparseColumns", columns)
         draft.choose("SparseModel", SparseLinear=2, SparseSVM=1)
         draft.add("Sparse", "SparseColumns SparseModel")
-    # Small tables favour smooth models, which are also far quicker there than hundreds of trees.
-    prose = any(column.length > 60 for column in features.texts)
-    draft.choose("Family", Trees=1 if rows < 500 else 4, Scaled=3, Sparse=4 if prose else 1)
-    draft.add("Pipeline", sequence(features.opening(), "Family"))
-    return _table_starts(draft, models, rows)
 
 
 def _add_trees(draft: Draft, features: Features, models: Models) -> None:
@@ -97,7 +108,7 @@ def _add_trees(draft: Draft, features: Features, models: Models) -> None:
     draft.add("TreeColumns", features.columns(numbers="", categories="TreeEncode", text="TopWords"))
     models.add_boosting(size, impute=features.may_be_empty)
     models.add_forest(size)
-    draft.choose("TreeModel", Boosting=5, Forest=2, Tree=0.2)
+    draft.choose("TreeModel", Boosting=5, Forest=2, CalibratedForest=1, Tree=0.2)
     draft.add("Trees", "TreeColumns TreeModel")
 
 
@@ -112,41 +123,36 @@ def _add_scaled(draft: Draft, features: Features, models: Models) -> None:
     steps.add_select(draft, size, features.target)
     steps.add_balance(draft, size, features.target)
     models.add_linear(size)
+    models.add_kernel(size)
     models.add_svm(size)
     models.add_mlp(size)
     models.add_neighbours(size)
     models.add_bayes(size)
-    draft.choose("Model", Linear=3, SVM=3, MLP=3, Neighbours=0.5, Bayes=0.5)
+    draft.choose("Model", Linear=2, Kernel=2, SVM=1, MLP=4, Neighbours=0.5, Bayes=0.5)
     draft.add("Scaled", "Columns Select Balance Model")
 
 
-def _table_starts(draft: Draft, models: Models, rows: int) -> list[Start]:
-    def trees(model: str, **decisions: Any) -> Start:
-        return {"Family": "Trees", "TreeModel": model, **decisions}
-
-    def scaled(model: str, **decisions: Any) -> list[Start]:
-        return [{"Family": "Scaled", "Model": model, **decisions}] if model in draft.rules else []
-
-    starts = [*scaled("Linear"), trees("Boosting")]
+def _first_starts(draft: Draft, models: Models, rows: int) -> list[Start]:
+    """What comes before the learned starts: models so quick that a short budget ends with one."""
+    starts: list[Start] = [{"Family": "Scaled", "Model": "Linear"}]
     if rows > LARGE:
         boosting = f"HistGradientBoosting{models.suffix}"
         forest = f"RandomForest{models.suffix}"
         quick_forest = {f"{forest}__n_estimators": 5, f"{forest}__min_samples_leaf": 15}
         quick_boosting = {f"{boosting}__max_iter": 25, f"{boosting}__learning_rate": 0.3}
-        starts = [trees("Forest", **quick_forest), trees("Boosting", **quick_boosting), *starts]
+        starts[:0] = [
+            {"Family": "Trees", "TreeModel": "Forest", "Forest": "RandomForest", **quick_forest},
+            {"Family": "Trees", "TreeModel": "Boosting", **quick_boosting},
+        ]
+        starts.append({"Family": "Trees", "TreeModel": "Boosting"})
     if "Sparse" in draft.rules:
-        starts.insert(-1, {"Family": "Sparse"})
-    starts += scaled("MLP")
-    starts += scaled("SVM")
-    starts += [trees("Forest", Forest="ExtraTrees"), trees("Forest", Forest="RandomForest")]
-    if "ByTarget" in draft.rules:
-        starts.append(trees("Boosting", TreeEncode="ByTarget"))
+        starts.append({"Family": "Sparse"})
     return starts
 
 
-def _add_sparse(draft: Draft, features: Features, models: Models) -> list[Start]:
+def add_sparse(features: Features, models: Models) -> list[Start]:
     """Add the rules for a sparse matrix or one text, and return their starts."""
-    table, target = features.table, features.target
+    draft, table, target = features.draft, features.table, features.target
     if table.only_text:
         features.add_tokens()
         opening = sequence(features.lone_text(), "Tokens")

@@ -14,9 +14,13 @@ _RESERVED = {"none", "None", "True", "False", "i", "f", "log", "ilog"}
 
 
 class Draft:
-    """Rules in the making. The start is "Pipeline"; rules that it does not reach are left out."""
+    """Rules in the making. The start is "Pipeline"; rules that it does not reach are left out.
 
-    def __init__(self) -> None:
+    `weights` gives alternatives other weights than `choose` does, by rule and alternative.
+    """
+
+    def __init__(self, weights: Mapping[str, Mapping[str, float]] | None = None) -> None:
+        self.weights = weights or {}
         self.comments: list[str] = []
         self.namespace: dict[str, Any] = {}
         self.rules: dict[str, list[str]] = {}
@@ -28,6 +32,7 @@ class Draft:
 
     def choose(self, name: str, **weights: float) -> None:
         """Add a rule that chooses among those of the named rules that exist."""
+        weights |= self.weights.get(name, {})
         self.add(name, *(rule in self.rules and f"{rule} @ {w:g}" for rule, w in weights.items()))
 
     def put(self, name: str, value: Any) -> str:

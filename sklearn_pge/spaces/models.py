@@ -36,31 +36,35 @@ class Models:
         if width > 2 * _SHORTLIST and target.supervised_steps:
             opening = f"{opening or 'SimpleImputer() '}{select_best(target, str(_SHORTLIST))}\n"
             width = _SHORTLIST
+        self._add_booster(Size(rows, width), opening)
+
+    def _add_booster(self, size: Size, opening: str) -> None:
+        (rows, width), target = size, self.target
         trees_a_round = target.n_classes if target.n_classes > 2 else 1
-        rounds = clip(2500 / trees_a_round * min(1, 100 / width), 30, 600)
+        rounds = clip(4000 / trees_a_round * min(1, 100 / width), 30, 1000)
         stops = self._can_stop_early(rows)
-        if rows > LARGE:
-            max_iter = f"ilog(25, {rounds}, mean={min(rounds, 200)})"
-        elif stops:
-            max_iter = str(rounds)
-        else:
-            max_iter = f"ilog(20, {min(rounds, 200)}, mean={min(rounds, 50)})"
-        leaves = clip(rows / 40, 6, 128)
+        rounds = rounds if stops else min(rounds, clip(450 / trees_a_round, 100, 250))
+        usual = min(rounds, clip(6e9 / size.cells, 40, 300) if stops else 50)
+        leaves = clip(rows / 30, 8, 160)
         leaf_size = clip(rows / 20, 2, 100)
         losses = '"squared_error" @ 3 | "poisson" | "gamma"'
         model = call(
             f"HistGradientBoosting{self.suffix}",
             target.positive and f"loss={losses}",
-            "learning_rate=log(0.03, 0.3, mean=0.1)",
-            f"max_iter={max_iter}",
+            f"learning_rate=log(0.025, 0.3, mean={0.15 if size.cells > 2e7 else 0.09})",
+            f"max_iter=ilog(25, {rounds}, mean={usual})",
             f"max_leaf_nodes=ilog(3, {leaves}, mean={clip(math.sqrt(rows) / 4, 4, 48)})",
-            f"min_samples_leaf=ilog(1, {leaf_size}, mean={clip(leaf_size / 2, 1, 15)})",
-            "max_features=f(0.15, 1, mean=0.6)",
+            f"min_samples_leaf=ilog(1, {leaf_size}, mean={clip(leaf_size / 2, 1, 12)})",
+            "max_features=log(0.1, 1, mean=0.45)",
             "l2_regularization=log(0.001, 30, mean=0.5)",
-            f"early_stopping={stops}",
+            target.classification and "tol=0.0001",  # for regression it would be in y's units
+            f"early_stopping={'True @ 6 | False' if stops else False}",
             self.class_weight,
         )
-        self.draft.add("Boosting", opening + model)
+        self.draft.add("Boosted", model)
+        self.draft.add("BaggedBoosting", stops and self._bagged("Boosted", rows))
+        self.draft.choose("Booster", Boosted=3, BaggedBoosting=1)
+        self.draft.add("Boosting", opening + "Booster")
 
     def add_forest(self, size: Size) -> None:
         """Add Forest and Tree, which take missing values in dense data."""
@@ -72,8 +76,8 @@ class Models:
         high = min(1, max(1.5 * root, min(100_000 / rows_a_tree, 100)) / width)
         low = min(0.2, 0.5 * root / width)
         usual = min(high, max(root / width, 0.35 if self.target.classification else 0.6))
-        leaf = f"min_samples_leaf=ilog(1, {clip(rows / 30, 2, 30)}, mean=2)"
-        trees = "ilog(5, 100, mean=50)" if rows > LARGE else 100
+        leaf = f"min_samples_leaf=ilog(1, {clip(rows / 30, 2, 30)}, mean=1)"
+        trees = "ilog(5, 100, mean=50)" if rows > LARGE else "ilog(30, 300, mean=80)"
         arguments = [
             f"n_estimators={trees}",
             self.target.classification and 'criterion="entropy"',
@@ -85,6 +89,9 @@ class Models:
         self.draft.add("RandomForest", call(f"RandomForest{self.suffix}", *arguments))
         self.draft.add("ExtraTrees", call(f"ExtraTrees{self.suffix}", *arguments))
         self.draft.choose("Forest", RandomForest=1, ExtraTrees=1)
+        if self.target.classification and rows <= 20_000:
+            # A forest's shares of votes are too timid as probabilities.
+            self.draft.add("CalibratedForest", self._calibrated("ExtraTrees", ensemble=True))
         tree = call(f"DecisionTree{self.suffix}", "max_depth=i(2, 12)", leaf, self.class_weight)
         self.draft.add("Tree", size.cells <= 5e6 and tree)
 
@@ -93,14 +100,11 @@ class Models:
         rows, width = size
         # The solver's time grows with cells times classes.
         room = 4e6 / rows / max(self.target.n_classes / 3, 1)
-        landmarks = min(rows // 4, 300)
-        kernel = f"Nystroem(gamma={_gamma(width)}, n_components={landmarks})"
         self.draft.add(
             "Construct",
             "none @ 3",
             2 <= width <= 40 and width**2 / 2 <= room and "Products @ 2",
             width <= 100 and 6 * width <= room and "SplineTransformer(n_knots=i(3, 6)) @ 1",
-            rows > 3000 and landmarks <= 3 * room and f"{kernel} @ 1",
         )
         self.draft.add("Products", "PolynomialFeatures(include_bias=False)")
         if self.target.classification:
@@ -114,13 +118,31 @@ class Models:
         self.draft.add("Penalised", f"{ridge} @ 4", size.cells <= 1e7 and f"{lasso} @ 1")
         self.draft.add("Linear", f"Construct {self._scaled_target('Penalised')}")
 
+    def add_kernel(self, size: Size) -> None:
+        """Add Kernel: a linear model on the likeness of each row to a sample of the rows."""
+        rows, width = size
+        most = int(min(rows / 2, 800, 2e7 / rows / max(self.target.n_classes / 3, 1)))
+        if most < 60 or width > 1000:
+            return
+        features = call(
+            "Nystroem",
+            'kernel="rbf" @ 2 | "laplacian"',
+            f"gamma=log({0.01 / width:.2g}, {10 / width:.2g}, mean={0.4 / width:.2g})",
+            f"n_components=ilog({most // 4}, {most}, mean={min(most, 300)})",
+        )
+        if self.target.classification:
+            model = call("LogisticRegression", "C=log(1, 5000, mean=50)", self.class_weight)
+        else:
+            model = self._scaled_target("Ridge(alpha=log(0.0001, 3, mean=0.03))")
+        self.draft.add("Kernel", f"{features}\n{model}")
+
     def add_svm(self, size: Size) -> None:
         """Add SVM, whose time grows with the square of the rows."""
         rows, width = size
         if rows > 12_000 or rows**2 * width > 2.5e9:
             return
         strength = f"C=log(0.1, {100 if rows <= 3000 else 30}, mean=3)"
-        gamma = f"gamma={_gamma(width)}"
+        gamma = f"gamma={gamma_range(width)}"
         if not self.target.classification:
             model = call("SVR", strength, gamma, "epsilon=log(0.02, 0.4, mean=0.1)")
             self.draft.add("SVM", self._scaled_target(model))
@@ -132,11 +154,12 @@ class Models:
         rows, width = size
         full_batch = call(
             f"MLP{self.suffix}",
-            "hidden_layer_sizes=(32,) @ 2 | (64,) | (32, 32)",
-            'activation="relu" @ 2 | "tanh"',
+            "hidden_layer_sizes=(24,) | (64,) | (32, 32) | (64, 32)",
+            'activation="relu" | "tanh"',
             'solver="lbfgs"',
-            "alpha=log(0.1, 60, mean=4)",
-            "max_iter=150",
+            "alpha=log(0.03, 60, mean=2)",
+            "max_iter=ilog(40, 600, mean=150)",
+            "tol=0.00001",
         )
         stochastic = call(
             f"MLP{self.suffix}",
@@ -148,11 +171,16 @@ class Models:
             "early_stopping=True",
             rows > 20_000 and "n_iter_no_change=5",
         )
-        small = rows <= 10_000 and size.cells <= 400_000
+        small = rows <= 30_000 and size.cells <= 1_000_000
         stops = rows >= 1500 and width <= 2000 and self._can_stop_early(rows)
-        self.draft.add("FullBatch", small and self._scaled_target(full_batch))
-        self.draft.add("Stochastic", stops and self._scaled_target(stochastic))
-        self.draft.choose("MLP", FullBatch=1, Stochastic=1 if rows < 5000 else 2)
+        for name, model in (
+            ("FullBatch", small and full_batch),
+            ("Stochastic", stops and stochastic),
+        ):
+            if model:
+                self.draft.add(name, self._scaled_target(model))
+                self.draft.add(f"Bagged{name}", self._bagged(name, rows))
+        self.draft.choose("MLP", FullBatch=4, Stochastic=2, BaggedFullBatch=2, BaggedStochastic=1)
 
     def add_neighbours(self, size: Size, *, metric: str = "") -> None:
         """Add Neighbours, which takes no weights."""
@@ -215,18 +243,32 @@ class Models:
         arguments = (f"regressor={model}", "transformer=Target", "check_inverse=False")
         return call("TransformedTargetRegressor", *arguments)
 
-    def _calibrated(self, model: str) -> str:
+    def _bagged(self, model: str, rows: int) -> str:
+        """Average a few fits that differ by their seed, or return "" where that cannot be done."""
+        # Bagging honours weights only through the rows that it draws, and here it takes them all.
+        if self.target.weighted or rows > 30_000:
+            return ""
+        # In a Pipeline, the model is not handed weights of one, which make binning far slower.
+        arguments = (
+            f"estimator=make_pipeline({model})",
+            "n_estimators=i(3, 6, mean=3)",
+            "bootstrap=False",
+        )
+        return call(f"Bagging{self.suffix}", *arguments)
+
+    def _calibrated(self, model: str, *, ensemble: bool = False) -> str:
         """Give the model probabilities, or return "" where a class is too rare for inner folds."""
         if self.target.rarest < 3:
             return ""
         return call(
             "CalibratedClassifierCV",
             f"estimator={model}",
+            # Not "temperature": scikit-learn 1.9 misreads labels such as 1, 2, 3 there.
             self.target.rarest >= 100 and 'method="sigmoid" @ 2 | "isotonic"',
             "cv=StratifiedKFold(3, shuffle=True)",
-            "ensemble=False",
+            f"ensemble={ensemble}",
         )
 
 
-def _gamma(width: int) -> str:
+def gamma_range(width: int) -> str:
     return f"log({0.03 / width:.2g}, {10 / width:.2g}, mean={0.7 / width:.2g})"

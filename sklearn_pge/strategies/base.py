@@ -38,6 +38,9 @@ class Strategy(BaseEstimator, ABC):
     ----------
     lookahead : int
         How many candidates may await their scores, and so be evaluated side by side.
+    ends_itself : bool
+        Whether `ask` comes to None by itself. Such a strategy gets no default `n_iter`, and is
+        asked again however often it repeats a candidate.
     grammar_ : Grammar
     rng_ : numpy.random.Generator
 
@@ -56,6 +59,7 @@ class Strategy(BaseEstimator, ABC):
     """
 
     lookahead: int = 1
+    ends_itself: bool = False
 
     def start(self, grammar: Grammar, rng: np.random.Generator) -> None:
         """Begin a new search."""

@@ -25,6 +25,7 @@ class Point(NamedTuple):
     derivation: Derivation
     columns: list[int]
     values: list[float]
+    log_prior: float  # of its choices, beside that of the heaviest alternatives
 
 
 class Embedding:
@@ -41,8 +42,11 @@ class Embedding:
 
     def point(self, derivation: Derivation) -> Point:
         siblings = Counter(site.context for site, _ in derivation.decisions)
-        columns, values = [], []
+        columns, values, log_prior = [], [], 0.0
         for site, value in derivation.decisions:
+            if isinstance(site.node, Choice):
+                weights = site.node.weights
+                log_prior += math.log(max(weights[value] / max(weights), 1e-3))
             weight = 1.0
             if site.context:
                 inner = _OPTION_WEIGHT if _is_option(site.node) else _INNER_WEIGHT
@@ -63,7 +67,7 @@ class Embedding:
                     self.groups.append(self._group_of.setdefault(site.name, len(self._group_of)))
                 columns.append(self._columns[key])
                 values.append(weight * size)
-        return Point(derivation, columns, values)
+        return Point(derivation, columns, values, log_prior)
 
     def matrix(self, points: Sequence[Point]) -> np.ndarray:
         matrix = np.zeros((len(points), len(self._columns)))

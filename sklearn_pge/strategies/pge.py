@@ -14,6 +14,9 @@ from sklearn_pge.strategies.mutation import mutate
 from sklearn_pge.strategies.surrogate import Surrogate
 
 _SCORES_BEFORE_SCREENING = 4
+# The surrogate favours what it knows least, the ends of ranges, so it is offered fewer of those.
+_NARROWING = 0.4
+_OPTIMISM = 1.3
 
 
 class PGE(Strategy):
@@ -101,7 +104,7 @@ class PGE(Strategy):
         self._by_place: dict[Site, np.ndarray] = {}
         self._generation: list[Feedback] = []
         self._selected: list[Feedback] = []
-        self._surrogate = Surrogate(weigh_cost=True)
+        self._surrogate = Surrogate(weigh_cost=True, optimism=_OPTIMISM)
 
     def ask(self) -> Derivation:
         if len(self._surrogate) < _SCORES_BEFORE_SCREENING:
@@ -113,13 +116,12 @@ class PGE(Strategy):
         if self.screening > 1:
             self._surrogate.tell(feedback)
         self._generation.append(feedback)
-        if len(self._generation) < self.population:
-            return
-        rivals = (self._selected if self.elitism else []) + self._generation
+        rivals = [*self._selected, feedback] if self.elitism else self._generation
         scored = [rival for rival in rivals if not math.isnan(rival.score)]
         self._selected = sorted(scored, key=lambda rival: -rival.score)[: self.selection]
-        self._generation = []
-        self._update()
+        if len(self._generation) == self.population:
+            self._generation = []
+            self._update()
 
     def learned_grammar(self) -> Grammar:
         return self.grammar_.with_distributions(
@@ -127,8 +129,13 @@ class PGE(Strategy):
         )
 
     def _sample(self) -> Derivation:
-        if self.elitism and self._selected and self.rng_.random() < 0.5:
-            parent = self._selected[self.rng_.integers(len(self._selected))].derivation
+        if (
+            self.elitism
+            and len(self._selected) >= min(self.selection, 4)
+            and self.rng_.random() < 0.5
+        ):
+            place = self.rng_.integers(len(self._selected), size=2).min()  # a tournament of two
+            parent = self._selected[place].derivation
             return mutate(self.grammar_, parent, self.rng_, self._draw)
         return self.grammar_.derive(self._draw)
 
@@ -136,6 +143,9 @@ class PGE(Strategy):
         if self.rng_.random() < self.exploration:
             return site.draw(self.rng_)
         learned: Any = self._by_place.get(_place(site), self.distributions_.get(site.node))
+        if self.screening > 1 and isinstance(site.node, Range):
+            mean, sd = site.node.distribution if learned is None else learned
+            learned = mean, _NARROWING * sd
         return site.draw(self.rng_, learned)
 
     def _update(self) -> None:
@@ -152,13 +162,11 @@ class PGE(Strategy):
 
     def _moved(self, node: Choice | Range, old: np.ndarray | None, values: list[Any]) -> np.ndarray:
         if isinstance(node, Choice):
-            start = np.divide(node.weights, sum(node.weights))
-            selected = np.bincount(values, minlength=len(start)) / len(values)
+            selected = np.bincount(values, minlength=len(node.weights)) / len(values)
         else:
-            start = np.array([node.mean, node.sd])
             units = [node.to_unit(value) for value in values]
             selected = np.array([np.mean(units), np.std(units)])
-        old = start if old is None else old
+        old = np.array(node.distribution) if old is None else old
         return (1 - self.learning_rate) * old + self.learning_rate * selected
 
 

@@ -47,6 +47,8 @@ class Exhaustive(Strategy):
     (<Derivation SVC(C=1)>, <Derivation SVC(C=10)>, None)
     """
 
+    ends_itself = True
+
     def __init__(self, *, lookahead: int = 64) -> None:
         self.lookahead = lookahead
 

@@ -21,13 +21,16 @@ _RELEVANCE_SD = 0.5
 _RELEVANCE_STEPS = 3
 _OPTIMISM = 2.0
 _COST_EXPONENT = 0.5
+_PRIOR = 0.5
+_PRIOR_SCORES = 40
 
 
 class Surrogate:
     """Models the ranks of scores, since a few very bad pipelines would swamp the scores."""
 
-    def __init__(self, *, weigh_cost: bool) -> None:
+    def __init__(self, *, weigh_cost: bool, optimism: float = _OPTIMISM) -> None:
         self.weigh_cost = weigh_cost
+        self.optimism = optimism  # how many times wider than modelled the uncertainty is taken
         self._embedding = Embedding()
         self._observed: list[tuple[Point, float, float]] = []  # oldest first
         self._pending: dict[Derivation, Point] = {}
@@ -84,10 +87,16 @@ class Surrogate:
         # Pending candidates leave the mean alone, but use up the uncertainty around them.
         targets = np.column_stack([y, costs - np.mean(costs)])
         mean, log_cost = linalg.solve_triangular(factor[:n, :n], targets, lower=True).T @ cross[:n]
-        sd = _OPTIMISM * np.sqrt(np.maximum(1 - (cross**2).sum(axis=0), 1e-9))
+        sd = self.optimism * np.sqrt(np.maximum(1 - (cross**2).sum(axis=0), 1e-9))
         z = (mean - y.max()) / sd
         gain = sd * (z * special.ndtr(z) + np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi))
-        return np.log(np.maximum(gain, 1e-300)) - self.weigh_cost * _COST_EXPONENT * log_cost
+        # The grammar's weights count until there are enough scores to overrule them.
+        prior = np.array([point.log_prior for point in candidates]) / (1 + n / _PRIOR_SCORES)
+        return (
+            np.log(np.maximum(gain, 1e-300))
+            + _PRIOR * prior
+            - self.weigh_cost * _COST_EXPONENT * log_cost
+        )
 
     def _column_scale(self) -> np.ndarray:
         return np.sqrt(_SCALE * np.exp(self._log_relevance))[self._embedding.groups]

@@ -15,7 +15,7 @@ from sklearn.datasets import make_classification
 from sklearn.utils.validation import has_fit_parameter
 
 from sklearn_pge.grammar import Choice, Grammar
-from sklearn_pge.spaces import builtin_grammar
+from sklearn_pge.spaces import builtin_grammar, priors
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -69,6 +69,7 @@ DATA = {
     "wide": lambda: numbers(40, 450),
     "rare class": with_rare_class,
     "gaps": gappy,
+    "long enough to bag": lambda: numbers(520, 3),
     "signed sparse": signed_sparse,
     "texts": lambda: texts(80),
 }
@@ -130,12 +131,29 @@ def test_a_wide_table_gets_a_short_text_and_no_products():
     assert "Polynomial" not in text
 
 
-def test_starts_begin_with_a_linear_model_and_boosting():
-    grammar = builtin_grammar(*numbers(600, 4), "classification")
-    assert [type(grammar.build(start)[-1]).__name__ for start in grammar.starts] == [
-        *("LogisticRegression", "HistGradientBoostingClassifier", "MLPClassifier"),
-        *("CalibratedClassifierCV", "ExtraTreesClassifier", "RandomForestClassifier"),
-    ]
+@pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.parametrize("rows", [600, 3_000, 20_000])
+def test_starts_begin_with_a_linear_model_and_hold_every_family(task, rows):
+    grammar = builtin_grammar(*numbers(rows, 8), task)
+    assert grammar.starts[0]["Model"] == "Linear"
+    assert len(grammar.starts) == 1 + len(priors.load()[priors.shape(task, rows)]["starts"])
+    texts = " ".join(grammar.derivation(start).text for start in grammar.starts)
+    assert all(model in texts for model in ("HistGradientBoosting", "MLP", "ExtraTrees"))
+
+
+def test_a_recipe_follows_the_ranges_of_another_grammar():
+    here = Grammar("Model := SVC(gamma=log(0.001, 10, mean=0.1)) | GaussianNB()")
+    recipe = priors.recipe_of(here.derivation({"SVC__gamma": 1.0}))
+    there = Grammar("Model := GaussianNB() | SVC(gamma=log(0.0001, 1, mean=0.01))")
+    assert priors.follow(there, recipe) == {"Model": "SVC", "SVC__gamma": 0.1}
+    assert priors.follow(Grammar("Model := GaussianNB() | BernoulliNB()"), recipe) is None
+
+
+def test_learned_weights_name_alternatives_that_exist():
+    for shape, prior in priors.load().items():
+        rules = builtin_grammar(*numbers(2_000, 8), shape.split(",")[0]).rules
+        for rule, weights in prior["weights"].items():
+            assert set(weights) <= set(rules[rule].split()), (shape, rule)
 
 
 def test_the_text_parses_back_and_can_be_edited():

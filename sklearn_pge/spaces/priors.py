@@ -1,0 +1,54 @@
+"""The starting weights and first candidates for each shape of table.
+
+benchmarks/learn_priors.py writes them to priors.json. A start is kept there as a recipe, which
+fits any table: it gives a choice as the text of its label, and a number as its distance from the
+mean of its range, since the ranges follow the data.
+"""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from sklearn_pge.grammar import Derivation, Grammar, Range, Site
+
+FILE = Path(__file__).with_suffix(".json")
+#: The decisions that say which model a pipeline has.
+MODEL_RULES = ("Family", "TreeModel", "Booster", "Forest", "Model", "MLP")
+_SIZES = {"small": 1_500, "medium": 8_000}
+
+Recipe = dict[str, Any]
+
+
+@cache
+def load() -> dict[str, Any]:
+    return json.loads(FILE.read_text(encoding="utf-8"))
+
+
+def shape(task: str, n_rows: int) -> str:
+    size = next((name for name, most in _SIZES.items() if n_rows <= most), "large")
+    return f"{task}, {size}"
+
+
+def recipe_of(derivation: Derivation) -> Recipe:
+    return {
+        site.name: round(site.node.to_unit(value) - site.node.mean, 2)
+        if isinstance(site.node, Range)
+        else str(site.node.labels[value])
+        for site, value in derivation.decisions
+    }
+
+
+def follow(grammar: Grammar, recipe: Recipe) -> dict[str, Any] | None:
+    """The `params` nearest to `recipe`, or None if the grammar lacks its model."""
+
+    def choose(site: Site) -> Any:
+        node, wanted = site.node, recipe.get(site.name)
+        if isinstance(node, Range):
+            shift = wanted if isinstance(wanted, float) else 0
+            return node.from_unit(min(max(node.mean + shift, 0), 1))
+        return next((o for o in site.options if str(node.labels[o]) == wanted), site.default())
+
+    params = grammar.derive(choose).params
+    models = [name for name in MODEL_RULES if name in recipe and name in params]
+    return params if all(params[name] == recipe[name] for name in models) else None
