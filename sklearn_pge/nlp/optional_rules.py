@@ -10,14 +10,15 @@ Start = dict[str, Any]
 
 _SUBTASKS = ("Phrase", "Label", "Pair", "Joint")
 _ARCHITECTURES = {
-    "Dense": "",
-    "Recurrent": "recurrent_size=96 @ 3 | 48 | 160, ",
-    "Convolutional": "filter_sizes={0}Filters, n_filters=128 @ 3 | 64, ",
+    "Dense": "max_features=5000 @ 2 | 1500",
+    "Recurrent": "recurrent_size=96 @ 3 | 64 | 160, max_features=1500 @ 2 | 300",
+    "Convolutional": "filter_sizes={0}Filters, n_filters=128 @ 3 | 64, max_features=1500 | 300",
 }
 # Sizes come in steps, as the penalties do: candidates that agree on a network share its fit.
 _NETWORK = """NeuralNetwork(
-    dropout=0.3 @ 4 | 0.15 | 0.45, {layer}dense_sizes={0}Layers,
-    activation="relu" @ 3 | "gelu" @ 2 | "tanh", final="softmax" @ 2 | "sigmoid", device={device!r})
+    dropout=0.3 @ 4 | 0.15 | 0.45, {layer},
+    dense_sizes={0}Layers, learning_rate=0.002 @ 2 | 0.004,
+    activation="relu" @ 3 | "gelu" @ 2 | "tanh", final="softmax" @ 5 | "sigmoid", device={device!r})
 """
 _DENSE_LAYERS = """(128,) @ 8 | (64,) @ 2 | (256,) @ 2 | (128, 128) | (128, 64) | (64, 128)
     | (128, 128, 128) | (256, 128, 64) | (32, 64, 128)"""
