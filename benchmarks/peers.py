@@ -3,9 +3,9 @@
 Each peer runs in an environment of its own, in the folder that --envs names:
 
     python -m venv flaml && flaml/bin/pip install "flaml[automl]"
-    python -m venv tpot && tpot/bin/pip install tpot
+    python -m venv tpot && tpot/bin/pip install tpot "setuptools<81"
     python -m venv autogluon
-    autogluon/bin/pip install "autogluon.tabular[lightgbm,catboost,xgboost]" torch
+    autogluon/bin/pip install "autogluon.tabular[lightgbm,catboost,xgboost,fastai]"
 
 Every fit is a fresh process, pinned to its cores. The systems take turns on each table and seed,
 so that all meet the same machine.
