@@ -31,7 +31,7 @@ TREES, SCALED = {"Family": "Trees"}, {"Family": "Scaled"}
 PLAIN = [
     SCALED | {"Model": "Linear"},
     SCALED | {"Model": "Linear", "Construct": "SplineTransformer"},
-    SCALED | {"Model": "Kernel"},
+    SCALED | {"Model": "KernelLinear"},
     SCALED | {"Model": "SVM"},
     SCALED | {"Model": "MLP", "MLP": "FullBatch"},
     SCALED | {"Model": "MLP", "MLP": "BaggedFullBatch"},
@@ -67,8 +67,8 @@ VARIANTS = [
     boosting(0.15, -0.15),
     boosting(-0.25, 0.0),
     boosting(0.0, 0.0, Booster="BaggedBoosting"),
-    SCALED | {"Model": "Kernel", "Nystroem__gamma": 0.25},
-    SCALED | {"Model": "Kernel", "Nystroem__kernel": "laplacian", "Nystroem__gamma": -0.05},
+    SCALED | {"Model": "KernelLinear", "Nystroem__gamma": 0.25},
+    SCALED | {"Model": "KernelLinear", "Nystroem__kernel": "laplacian", "Nystroem__gamma": -0.05},
     SCALED | {"Model": "Linear", "Construct": "Products"},
     SCALED | {"Model": "Linear", "LogisticRegression__C": -0.22, "Ridge__alpha": 0.3},
 ]

@@ -90,7 +90,8 @@ def run_all(args):
 
     with ThreadPoolExecutor(lanes.qsize()) as threads:
         list(threads.map(lambda item: run(*item), jobs(args)))
-    return pd.read_json(args.results, lines=True)
+    wanted = pd.DataFrame(job | {"share": share} for share, job in jobs(args))
+    return wanted.merge(pd.DataFrame(map(json.loads, args.results.read_text().splitlines())))
 
 
 def ratios(losses, system, peer):

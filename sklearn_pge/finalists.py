@@ -76,9 +76,15 @@ class Finalists:
         handover = min(0.3 + self._slowest, _HANDOVER_SECONDS)
         return min(handover + _REFIT_FACTOR * seconds, _MAX_RESERVE * budget)
 
-    def unfitted_leader(self) -> list[Trial]:
-        is_due = self._refit and self.leader and self.leader.number not in self.refits
-        return [self.leader] if is_due and self.leader else []
+    def unfitted_leader(self, fit_time: float = math.inf) -> list[Trial]:
+        """The best trial that is fitted or fits a fold in `fit_time`, unless it has its model."""
+        best = self.leader
+        if best and best.folds[0].fit_time > fit_time:
+            quick = [
+                t for t in self._ok() if t.folds[0].fit_time <= fit_time or t.number in self.refits
+            ]
+            best = max(quick, key=self._standing, default=None)
+        return [best] if self._refit and best and best.number not in self.refits else []
 
     def unfitted_winners(self) -> list[Trial]:
         """Choose the winner and any ensemble, and list those of them that have no model yet."""

@@ -134,23 +134,28 @@ class Search:
         The first is refitted at once, so that no wrong guess leaves the search without a model.
         Later ones may soon be overtaken, and wait while even a stuck fold would leave them time.
         """
-        if not self.settings.time_budget:
+        finalists = self.finalists
+        leader = finalists.unfitted_leader() if self.settings.time_budget else []
+        if not leader or not finalists.has_model():
+            return leader
+        left = deadline - time.monotonic()
+        if left - self._stage_seconds - _GRACE_SECONDS > _SLOW_REFIT * leader[0].folds[0].fit_time:
             return []
-        spare = deadline - time.monotonic() - self._stage_seconds - _GRACE_SECONDS
-        return [
-            trial
-            for trial in self.finalists.unfitted_leader()
-            if not self.finalists.has_model() or spare < _SLOW_REFIT * trial.folds[0].fit_time
-        ]
+        return self._fallback(left) + leader
+
+    def _fallback(self, seconds_left: float) -> list[Trial]:
+        """The best trial whose refit is sure to fit, which goes before one that may overrun."""
+        budget = self.settings.time_budget
+        return self.finalists.unfitted_leader(seconds_left / _SLOW_REFIT) if budget else []
 
     def _finish(self) -> None:
         """Refit what the winner needs. If a refit fails, the next best moves up."""
         scheduler = self._scheduler
         while wanted := self.finalists.unfitted_winners():
-            if time.monotonic() >= self._deadline():
+            if (left := self._deadline() - time.monotonic()) <= 0:
                 self.finalists.give_up(BUDGET_ENDED)
                 return
-            self._refit(wanted)
+            self._refit(self._fallback(left) + wanted)
             scheduler.free_a_slot(self._deadline())
             self._collect_refits()
             if scheduler.refits:

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import tempfile
 import time
+import warnings
 
 import joblib
 import numpy as np
@@ -179,3 +180,10 @@ def test_a_slow_first_candidate_leaves_time_for_a_quick_one():
 def test_the_data_does_not_count_against_memory_limit():
     search = scripted("S()", memory_limit=20_000_000)
     assert search.fit(np.ones((100_000, 50)), np.arange(100_000) % 2).best_score_ == 0.5
+
+
+def test_a_leader_that_waited_is_refitted_before_a_slow_one():
+    models = 'S(0.1) | S(0.5) | S(0.9, "stick", from_rows=30, seconds=4)'
+    search = scripted(models, time_budget=14, cv=[(np.arange(20), np.arange(20, 30))])
+    with warnings.catch_warnings(action="ignore", category=FitFailedWarning):
+        assert search.fit(X, Y).best_score_ == 0.5

@@ -82,6 +82,13 @@ def test_what_cannot_honour_weights_is_invalid():
     assert search.cv_results_["status"].tolist()[:5] == ["invalid"] * 3 + ["ok"] * 2
 
 
+def test_bagging_that_takes_every_row_is_invalid_with_weights():
+    with pytest.warns(FitFailedWarning, match="without bootstrap"):
+        search = spied("BaggingClassifier(n_estimators=2, bootstrap=True | False)")
+        search.fit(X, Y, sample_weight=ROWS)
+    assert search.cv_results_["status"].tolist() == ["ok", "invalid"]
+
+
 def test_built_in_grammars_leave_out_what_cannot_honour_weights(wine):
     keep = np.r_[0:59, 59:75, 130:145]
     search = GrammarSearchCV(strategy="random", n_iter=20, cv=2, random_state=0)

@@ -47,7 +47,7 @@ def test_steps_that_write_into_their_input(wine, cache_size):
 def test_large_arrays_are_lent_read_only_to_scikit_learn_alone(wine, monkeypatch):
     monkeypatch.setattr("sklearn_pge.evaluation.sharing._LARGE_BYTES", 0)
     text = """P := (Counted(1) | StandardScaler(copy=False) | SimpleImputer(copy=False))
-                   (none | PCA(3, copy=False))
+                   (none | PCA(3) | KMeans(3, copy_x=False))
                    (GaussianNB() | BaggingClassifier(Counted(2) GaussianNB(), 2))"""
     X = wine[0].copy()
     assert_scores_are_plain(exhaustive(text), X, wine[1])

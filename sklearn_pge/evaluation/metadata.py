@@ -116,6 +116,9 @@ def check_candidate(pipeline: Pipeline, metadata: Metadata, used_elsewhere: set[
         used |= taken
     if "sample_weight" in metadata:
         for model in (pipeline[-1], *_nested(pipeline[-1])):
+            # Bagging weighs rows by how often it draws them.
+            if hasattr(model, "bootstrap_features") and not model.bootstrap:
+                raise InvalidCandidate("Bagging cannot use sample_weight without bootstrap.")
             learns = hasattr(model, "predict") and not isinstance(model, FrozenEstimator)
             is_model = learns and not _nested(model)
             if is_model and "sample_weight" not in requests_of(model, "fit"):

@@ -61,9 +61,11 @@ def _lent(X: Any, step: Any) -> Any:
     """X for `step`. scikit-learn's own steps take read-only arrays, which spares a large copy."""
     if type(X) is not np.ndarray or X.nbytes < _LARGE_BYTES or not X.flags.forc:
         return copied(X)
-    for part in (step, *step.get_params().values()) if hasattr(step, "get_params") else [step]:
+    parts = {"": step, **step.get_params()} if hasattr(step, "get_params") else {"": step}
+    for name, part in parts.items():
         package = type(part).__module__.partition(".")[0]
-        if callable(part) or package not in ("sklearn", "builtins"):
+        in_place = "copy" in name and part is False
+        if in_place or callable(part) or package not in ("sklearn", "builtins"):
             return copied(X)
     view = X.view()
     view.flags.writeable = False

@@ -65,9 +65,7 @@ def builtin_grammar(X: Any, y: Any, task: str, *, weighted: bool = False) -> Gra
     models = Models(draft, target)
     add_table(Features(draft, table, target), models)
     grammar = draft.grammar(_first_starts(draft, models, table.n_rows))
-    learned = (priors.follow(grammar, recipe) for recipe in prior["starts"])
-    starts = (*grammar.starts, *filter(None, learned))
-    return grammar.with_starts({grammar.derivation(start): start for start in starts}.values())
+    return grammar.with_starts(priors.starts(grammar, prior["starts"]))
 
 
 def add_table(features: Features, models: Models) -> None:
@@ -128,7 +126,7 @@ def _add_scaled(draft: Draft, features: Features, models: Models) -> None:
     models.add_mlp(size)
     models.add_neighbours(size)
     models.add_bayes(size)
-    draft.choose("Model", Linear=2, Kernel=2, SVM=1, MLP=4, Neighbours=0.5, Bayes=0.5)
+    draft.choose("Model", Linear=2, KernelLinear=2, SVM=1, MLP=4, Neighbours=0.5, Bayes=0.5)
     draft.add("Scaled", "Columns Select Balance Model")
 
 

@@ -119,7 +119,7 @@ class Models:
         self.draft.add("Linear", f"Construct {self._scaled_target('Penalised')}")
 
     def add_kernel(self, size: Size) -> None:
-        """Add Kernel: a linear model on the likeness of each row to a sample of the rows."""
+        """Add KernelLinear: a linear model on the likeness of each row to a sample of the rows."""
         rows, width = size
         most = int(min(rows / 2, 800, 2e7 / rows / max(self.target.n_classes / 3, 1)))
         if most < 60 or width > 1000:
@@ -134,7 +134,7 @@ class Models:
             model = call("LogisticRegression", "C=log(1, 5000, mean=50)", self.class_weight)
         else:
             model = self._scaled_target("Ridge(alpha=log(0.0001, 3, mean=0.03))")
-        self.draft.add("Kernel", f"{features}\n{model}")
+        self.draft.add("KernelLinear", f"{features}\n{model}")
 
     def add_svm(self, size: Size) -> None:
         """Add SVM, whose time grows with the square of the rows."""
@@ -171,7 +171,7 @@ class Models:
             "early_stopping=True",
             rows > 20_000 and "n_iter_no_change=5",
         )
-        small = rows <= 30_000 and size.cells <= 1_000_000
+        small = rows <= 30_000 and size.cells <= 1_000_000 and width <= 1000
         stops = rows >= 1500 and width <= 2000 and self._can_stop_early(rows)
         for name, model in (
             ("FullBatch", small and full_batch),

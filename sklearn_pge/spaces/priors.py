@@ -40,7 +40,10 @@ def recipe_of(derivation: Derivation) -> Recipe:
 
 
 def follow(grammar: Grammar, recipe: Recipe) -> dict[str, Any] | None:
-    """The `params` nearest to `recipe`, or None if the grammar lacks its model."""
+    """The start nearest to `recipe`, or None if the grammar lacks its model.
+
+    It leaves out what is the default anyway, so that it outlives a change to those rules.
+    """
 
     def choose(site: Site) -> Any:
         node, wanted = site.node, recipe.get(site.name)
@@ -49,6 +52,24 @@ def follow(grammar: Grammar, recipe: Recipe) -> dict[str, Any] | None:
             return node.from_unit(min(max(node.mean + shift, 0), 1))
         return next((o for o in site.options if str(node.labels[o]) == wanted), site.default())
 
-    params = grammar.derive(choose).params
-    models = [name for name in MODEL_RULES if name in recipe and name in params]
-    return params if all(params[name] == recipe[name] for name in models) else None
+    models = {recipe[name] for name in MODEL_RULES if name in recipe}
+    if not models <= grammar.rules.keys():
+        return None
+    derivation = grammar.derive(choose)
+    params = derivation.params
+    return {
+        site.name: params[site.name]
+        for site, value in derivation.decisions
+        if site.name in MODEL_RULES or value != site.default()
+    }
+
+
+def starts(grammar: Grammar, recipes: list[Recipe]) -> list[dict[str, Any]]:
+    """The grammar's own starts, and then those of `recipes`, each pipeline once."""
+    found = list(grammar.starts)
+    for recipe in recipes:
+        # Numbers that suit one form of a model say little about the form that stands in for it.
+        plain = {name: recipe[name] for name in ("Family", "TreeModel", "Model") if name in recipe}
+        if start := follow(grammar, recipe) or follow(grammar, plain):
+            found.append(start)
+    return list({grammar.derivation(start): start for start in found}.values())

@@ -142,11 +142,17 @@ def test_starts_begin_with_a_linear_model_and_hold_every_family(task, rows):
 
 
 def test_a_recipe_follows_the_ranges_of_another_grammar():
-    here = Grammar("Model := SVC(gamma=log(0.001, 10, mean=0.1)) | GaussianNB()")
+    here = Grammar("Model := SVM | GaussianNB()\nSVM := SVC(gamma=log(0.001, 10, mean=0.1))")
     recipe = priors.recipe_of(here.derivation({"SVC__gamma": 1.0}))
-    there = Grammar("Model := GaussianNB() | SVC(gamma=log(0.0001, 1, mean=0.01))")
-    assert priors.follow(there, recipe) == {"Model": "SVC", "SVC__gamma": 0.1}
+    there = Grammar("Model := GaussianNB() | SVM\nSVM := SVC(gamma=log(0.0001, 1, mean=0.01))")
+    assert priors.follow(there, recipe) == {"Model": "SVM", "SVC__gamma": 0.1}
     assert priors.follow(Grammar("Model := GaussianNB() | BernoulliNB()"), recipe) is None
+
+
+def test_starts_outlive_an_edit_and_a_missing_form_of_their_model():
+    grammar = builtin_grammar(*numbers(5_000, 300), "regression")
+    assert [start.get("Model") for start in grammar.starts].count("MLP") == 1
+    assert grammar.replace(Scale="StandardScaler()", Select="none").starts == grammar.starts
 
 
 def test_learned_weights_name_alternatives_that_exist():
