@@ -29,7 +29,7 @@ from common import parser, print_header, print_row, tables
 PEERS = ["FLAML", "TPOT", "AutoGluon"]
 OURS = ["one pipeline", "vote of 10"]
 # For the plot, these also run with these shares of their budgets, on the first seed.
-CURVES, SHARES = ["FLAML", *OURS], [0.25, 0.5]
+CURVES, SHARES = ["FLAML", "one pipeline"], [0.25, 0.5]
 PATIENCE = 3  # budgets, after which a system counts as having given no model
 
 

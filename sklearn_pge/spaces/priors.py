@@ -69,7 +69,7 @@ def starts(grammar: Grammar, recipes: list[Recipe]) -> list[dict[str, Any]]:
     found = list(grammar.starts)
     for recipe in recipes:
         # Numbers that suit one form of a model say little about the form that stands in for it.
-        plain = {name: recipe[name] for name in ("Family", "TreeModel", "Model") if name in recipe}
+        plain = {name: recipe[name] for name in recipe if name in ("Family", "TreeModel", "Model")}
         if start := follow(grammar, recipe) or follow(grammar, plain):
             found.append(start)
     return list({grammar.derivation(start): start for start in found}.values())
