@@ -62,9 +62,9 @@ def builtin_grammar(X: Any, y: Any, task: str, *, weighted: bool = False) -> Gra
         return draft.grammar(add_sparse(Features(draft, table, target), Models(draft, target)))
     prior = priors.load()[priors.shape(task, table.n_rows)]
     draft = Draft(prior["weights"])
-    models = Models(draft, target)
-    add_table(Features(draft, table, target), models)
-    grammar = draft.grammar(_first_starts(draft, models, table.n_rows))
+    features, models = Features(draft, table, target), Models(draft, target)
+    add_table(features, models)
+    grammar = draft.grammar(_first_starts(features, models))
     return grammar.with_starts(priors.starts(grammar, prior["starts"]))
 
 
@@ -130,9 +130,13 @@ def _add_scaled(draft: Draft, features: Features, models: Models) -> None:
     draft.add("Scaled", "Columns Select Balance Model")
 
 
-def _first_starts(draft: Draft, models: Models, rows: int) -> list[Start]:
+def _first_starts(features: Features, models: Models) -> list[Start]:
     """What comes before the learned starts: models so quick that a short budget ends with one."""
+    draft, rows = features.draft, features.table.n_rows
     starts: list[Start] = [{"Family": "Scaled", "Model": "Linear"}]
+    # No table that the starts were learned on has so few rows for its features.
+    if rows < 2 * features.width(one_hot=True):
+        starts.append(starts[0] | {"LogisticRegression__C": 0.03, "Ridge__alpha": 100.0})
     if rows > LARGE:
         boosting = f"HistGradientBoosting{models.suffix}"
         forest = f"RandomForest{models.suffix}"

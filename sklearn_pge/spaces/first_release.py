@@ -8,6 +8,10 @@ import math
 import warnings
 from typing import Any
 
+import numpy as np
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
 from sklearn_pge.grammar import Grammar
 from sklearn_pge.spaces.builtin import Start, add_sparse, add_table
 from sklearn_pge.spaces.draft import Draft, call, clip
@@ -58,6 +62,10 @@ def _table_starts(draft: Draft, models: Models, rows: int) -> list[Start]:
 
 
 class _FirstModels(Models):
+    def _log_target(self) -> Pipeline:
+        logarithm = FunctionTransformer(np.log, np.exp, check_inverse=False)
+        return make_pipeline(logarithm, StandardScaler())
+
     def _add_booster(self, size: Size, opening: str) -> None:
         (rows, width), target = size, self.target
         trees_a_round = target.n_classes if target.n_classes > 2 else 1

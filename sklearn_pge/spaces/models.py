@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 
 from sklearn_pge.spaces.draft import Draft, call, clip
 from sklearn_pge.spaces.steps import Size, select_best
@@ -24,8 +24,7 @@ class Models:
         uneven = target.classification and target.imbalance >= 1.5
         self.class_weight = uneven and "class_weight=ClassWeight"
         draft.add("ClassWeight", "None @ 8", '"balanced" @ 1')
-        logarithm = FunctionTransformer(np.log, np.exp, check_inverse=False)
-        draft.put("log_target", make_pipeline(logarithm, StandardScaler()))
+        draft.put("log_target", self._log_target())
         draft.add("Target", "StandardScaler() @ 2", target.positive and "log_target @ 1")
 
     def add_boosting(self, size: Size, *, impute: bool = False) -> None:
@@ -232,6 +231,13 @@ class Models:
             counts and "MultinomialNB(alpha=log(0.01, 3, mean=0.2)) @ 2",
             counts and "ComplementNB(alpha=log(0.01, 3, mean=0.3)) @ 1",
         )
+
+    def _log_target(self) -> Pipeline:
+        """Bounded near the training range, or one odd row could get an absurd prediction."""
+        logarithm = FunctionTransformer(np.log, np.exp, check_inverse=False)
+        limits = {"a_min": -0.1, "a_max": 1.1}
+        bound = FunctionTransformer(inverse_func=np.clip, inv_kw_args=limits, check_inverse=False)
+        return make_pipeline(logarithm, MinMaxScaler(), bound, StandardScaler())
 
     def _can_stop_early(self, rows: int) -> bool:
         """Whether a tenth of a training fold makes a useful, stratified hold-out."""

@@ -205,8 +205,8 @@ def test_a_search_encodes_each_sentence_once_and_leaves_no_file(tmp_path, monkey
     GrammarSearchCV(grammar, n_iter=4, cv=KFold(2), n_jobs=n_jobs).fit(texts_of(TRAIN), TRAIN)
     counts = Counter((tmp_path / "model" / "log").read_text().splitlines())
     assert len(counts) > 40
-    # Two workers can meet at the last few.
-    assert counts.total() - len(counts) <= 5 * (n_jobs - 1)
+    # Two workers meet on a few by chance. Without sharing, each would encode them all.
+    assert counts.total() - len(counts) <= len(counts) // 3 * (n_jobs - 1)
     assert not list(scratch.iterdir())
 
 

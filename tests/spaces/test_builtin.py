@@ -141,6 +141,16 @@ def test_starts_begin_with_a_linear_model_and_hold_every_family(task, rows):
     assert all(model in texts for model in ("HistGradientBoosting", "MLP", "ExtraTrees"))
 
 
+def test_an_odd_row_gets_no_absurd_prediction_from_a_log_target():
+    X, _ = numbers(200, 3)
+    y = np.exp(X[:, 0])
+    start = {"Family": "Scaled", "Model": "Linear"}
+    start["TransformedTargetRegressor__transformer"] = "log_target"
+    model = builtin_grammar(X, y, "regression").build(start).fit(X, y)
+    assert model.predict(X) == pytest.approx(y, rel=0.05)
+    assert y.max() < model.predict([[30, 0, 0]])[0] < 2 * y.max()
+
+
 def test_a_recipe_follows_the_ranges_of_another_grammar():
     here = Grammar("Model := SVM | GaussianNB()\nSVM := SVC(gamma=log(0.001, 10, mean=0.1))")
     recipe = priors.recipe_of(here.derivation({"SVC__gamma": 1.0}))
