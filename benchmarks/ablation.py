@@ -3,11 +3,9 @@
 Figures are ratios of log loss or RMSE, as geometric means over the tables, with standard errors.
 """
 
-import warnings
-
 import numpy as np
 import pandas as pd
-from common import parser, print_header, print_row, read_table, split, tables
+from common import parser, print_header, print_row, read_table, run_parts, split, tables
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
 from systems import SCORING
@@ -98,15 +96,10 @@ def length(args):
 
 
 def main():
-    parts = {part.__name__: part for part in (trials, budget, length)}
     arguments = parser(__doc__)
-    arguments.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     arguments.add_argument("--use", default="report", choices=["report", "tune"])
     arguments.add_argument("--seeds", type=int, nargs="+", default=[0])
-    args = arguments.parse_args()
-    warnings.simplefilter("ignore")
-    for name in args.parts:
-        parts[name](args)
+    run_parts(arguments, trials, budget, length)
 
 
 if __name__ == "__main__":

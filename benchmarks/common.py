@@ -1,6 +1,7 @@
 """What the benchmarks share: reading the tables, and printing results as Markdown."""
 
 import argparse
+import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +13,16 @@ def parser(description, *, with_data=True):
     if with_data:
         arguments.add_argument("data", type=Path, help="the folder of public data sets")
     return arguments
+
+
+def run_parts(arguments, *functions):
+    """Call the functions that --parts names, by default all, with the parsed arguments."""
+    parts = {function.__name__: function for function in functions}
+    arguments.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    args = arguments.parse_args()
+    warnings.simplefilter("ignore")
+    for name in args.parts:
+        parts[name](args)
 
 
 def read_table(data, name, kind="tabular"):

@@ -3,10 +3,9 @@
 import contextlib
 import threading
 import time
-import warnings
 
 import psutil
-from common import parser, print_header, print_row, read_table, split
+from common import parser, print_header, print_row, read_table, run_parts, split
 from scipy.stats import loguniform
 from sklearn.datasets import load_wine, make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -93,14 +92,9 @@ def million(args):
 
 
 def main():
-    parts = {part.__name__: part for part in (text, defaults, million)}
     arguments = parser(__doc__)
-    arguments.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     arguments.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    args = arguments.parse_args()
-    warnings.simplefilter("ignore")
-    for name in args.parts:
-        parts[name](args)
+    run_parts(arguments, text, defaults, million)
 
 
 if __name__ == "__main__":
