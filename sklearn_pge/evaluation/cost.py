@@ -25,9 +25,9 @@ def _seconds(model: Any, n: int, d: int, k: int) -> float:
     p = model.get_params(deep=False) if hasattr(model, "get_params") else {}
     if isinstance(model, Pipeline):
         # A kernel approximation sets the width that the model sees, and has a cost of its own.
-        m = max(
-            [getattr(step, "n_components", 0) for step in model if hasattr(step, "kernel")] or [0]
-        )
+        widths = [getattr(step, "n_components", 0) for step in model if hasattr(step, "kernel")]
+        # KernelPCA without a number keeps up to one component for each row.
+        m = max((n if width is None else width for width in widths), default=0)
         return 3e-10 * m * m * (m + n / 5) + _seconds(model[-1], n, m or d, k)
     if (inner := p.get("estimator", p.get("regressor"))) is not None:
         fits = 3 if "cv" in p else p.get("n_estimators") or 1
