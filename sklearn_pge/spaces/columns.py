@@ -14,6 +14,7 @@ from sklearn_pge.spaces.written import (
     date_readings,
     doubt_about_years,
     filled,
+    look_like_months,
     look_like_quantities,
     number_notation,
 )
@@ -189,12 +190,14 @@ def _unread_numbers(name: str, head: pd.Series) -> str:
 
 def _type_written_dates(name: str, values: pd.Series, head: pd.Series) -> Column | str:
     """Return the column if it holds dates as text, else a warning, which may be empty."""
+    remedy = "so it is not read as dates. Convert it with pandas.to_datetime(..., format=...)."
+    if look_like_months(head):
+        return f"Column {name!r} holds months such as {head.iloc[0]!r} with no day, {remedy}"
     formats = date_formats(head)
     if not formats:
         return ""
     texts = _distinct_texts(values)
     readings = date_readings(texts, formats)
-    remedy = "so it is not read as dates. Convert it with pandas.to_datetime(..., format=...)."
     if len(readings) > 1:
         return (
             f"Column {name!r} holds dates such as {texts.iloc[0]!r} in which day and month are "

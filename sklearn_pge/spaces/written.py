@@ -40,6 +40,7 @@ ISO = "ISO8601"
 _MONTH_NAME = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _TIME = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?(?: ?[ap]m)?"
 _AND_TIME = rf"(?:,?[ t]{_TIME}(?: ?(?:z|utc|gmt|[-+][0-9:]{{2,5}}))?)?"
+_MONTH, _YEAR = "(?:0?[1-9]|1[0-2])", "(?:19|20)[0-9]{2}"
 _TIMES = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p", "%H:%M:%S%z")
 
 
@@ -139,6 +140,12 @@ def look_like_quantities(values: pd.Series) -> bool:
     return len(values) > 20 and values.str.fullmatch(_QUANTITY).mean() > 0.8
 
 
+def look_like_months(values: pd.Series) -> bool:
+    """Tell whether most of the filled texts are like 12/2020, which no date format here reads."""
+    months = values.str.fullmatch(f"{_MONTH}[-/]{_YEAR}|{_YEAR}/{_MONTH}")
+    return len(values) > 2 and months.mean() > 0.8
+
+
 def date_formats(values: pd.Series) -> list[str]:
     """Return the formats worth trying on the filled texts: none unless most look like dates."""
     for shape, formats in _DATE_SHAPES:
@@ -149,7 +156,6 @@ def date_formats(values: pd.Series) -> list[str]:
 
 def date_readings(values: pd.Series, formats: list[str]) -> dict[str, pd.Series]:
     """Return the distinct best readings of the texts, by format. Two or more are ambiguous."""
-
     readings = {
         date_format: _read_dates(values, date_format)
         for date_format in formats

@@ -300,6 +300,18 @@ def test_two_digit_years_are_not_guessed(written, cause):
         builtin_grammar(X, NUMBERS, "regression")
 
 
+@pytest.mark.parametrize("written", ["%m/%Y", "%m-%Y", "%Y/%m"])
+def test_months_that_are_not_read_as_dates_are_reported(written):
+    months = pd.date_range("2015-01-01", periods=N, freq="MS").strftime(written)
+    with pytest.warns(UserWarning, match="'a' holds months .* not read as dates"):
+        builtin_grammar(pd.DataFrame({"a": months, "b": NUMBERS}), NUMBERS, "regression")
+
+
+def test_case_numbers_with_a_year_are_no_months():
+    cases = [f"{number}/2020" for number in range(1, 31)] * 2
+    assert read(cases).shape[1] == 30
+
+
 def test_an_identifier_held_as_text_is_left_out_too():
     digits = [f"{number:05}" for number in range(N)]
     assert kind(digits, "user_id") is Kind.IDENTIFIER
