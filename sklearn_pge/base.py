@@ -92,7 +92,20 @@ class BaseSearch(MetaEstimatorMixin, BaseEstimator, ABC):
         return self
 
     def score(self, X: Any, y: Any = None, *, sample_weight: Any = None, **params: Any) -> float:
-        """The best pipeline's score, by the metric that the search maximised. Needs `refit`."""
+        """The best pipeline's score, by the metric that the search maximised. Needs `refit`.
+
+        Parameters
+        ----------
+        X : rows or texts, in the form that `fit` was given
+        y : array-like of shape (n_samples,), default=None
+        sample_weight : array-like of shape (n_samples,), default=None
+        **params : dict
+            Other metadata, for the scorers that take it by that name.
+
+        Returns
+        -------
+        float
+        """
         self._check_refit("score")
         winner = self._winner()
         given = {

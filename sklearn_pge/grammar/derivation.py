@@ -38,6 +38,12 @@ class Site(NamedTuple):
         For a choice, the indices of the alternatives that the depth limit allows here.
     context : tuple of (Choice, int)
         The alternatives inside which this site lies, outermost first.
+
+    Examples
+    --------
+    >>> from sklearn_pge import Grammar
+    >>> Grammar("Model := SVC(C=1 | 10 | 100)").derive(lambda site: site.options[-1])
+    <Derivation SVC(C=100)>
     """
 
     name: str

@@ -5,7 +5,17 @@ from difflib import get_close_matches
 
 
 class GrammarError(ValueError):
-    """A mistake in the text of a grammar. The message gives its line."""
+    """A mistake in the text of a grammar. The message gives its line.
+
+    Examples
+    --------
+    >>> from sklearn_pge import Grammar, GrammarError
+    >>> try:
+    ...     Grammar("Model := SVC(kernal='rbf')")
+    ... except GrammarError as error:
+    ...     print(error)
+    Line 1: SVC has no parameter 'kernal'. Did you mean 'kernel'?
+    """
 
 
 def mistake(line: int, message: str) -> GrammarError:

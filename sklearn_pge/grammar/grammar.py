@@ -108,7 +108,22 @@ class Grammar:
         return self._structure.extent.derivations
 
     def sample(self, random_state: int | np.random.Generator | None = None) -> Derivation:
-        """Draw a derivation by the starting weights."""
+        """Draw a derivation by the starting weights.
+
+        Parameters
+        ----------
+        random_state : int or numpy.random.Generator, default=None
+
+        Returns
+        -------
+        Derivation
+
+        Examples
+        --------
+        >>> from sklearn_pge import Grammar
+        >>> Grammar("Model := SVC() @ 1 | GaussianNB() @ 0").sample(random_state=0)
+        <Derivation SVC()>
+        """
         rng = np.random.default_rng(random_state)
         return self.derive(lambda site: site.draw(rng))
 
@@ -140,7 +155,25 @@ class Grammar:
         return derivation
 
     def build(self, params: Mapping[str, Any] | Derivation) -> Pipeline:
-        """The unfitted, flat Pipeline for an entry of ``cv_results_["params"]``, or a sample."""
+        """The unfitted, flat Pipeline that some decisions stand for.
+
+        Parameters
+        ----------
+        params : dict or Derivation
+            An entry of ``cv_results_["params"]``, or a sample. A decision that is left out takes
+            its heaviest alternative, or the mean of its range.
+
+        Returns
+        -------
+        Pipeline
+            imbalanced-learn's where it holds a sampler.
+
+        Examples
+        --------
+        >>> from sklearn_pge import Grammar
+        >>> Grammar("Model := SVC(C=log(0.01, 100))").build({"SVC__C": 3.0})
+        Pipeline(steps=[('svc', SVC(C=3.0))])
+        """
         derivation = params if isinstance(params, Derivation) else self.derivation(params)
         return build_pipeline(derivation.term, self._objects, self.random_state)
 
@@ -154,7 +187,8 @@ class Grammar:
     ) -> "Grammar":
         """A copy with rules changed or added.
 
-        Rules that become unreachable are dropped, and so are the `starts` that no longer fit.
+        Rules that become unreachable are dropped. So is each of the `starts` that names an
+        option or a decision which the copy lacks.
 
         Parameters
         ----------
@@ -164,6 +198,10 @@ class Grammar:
             Names to add to the namespace.
         **named_rules : str
             The same as `rules`.
+
+        Returns
+        -------
+        Grammar
 
         Examples
         --------
@@ -202,7 +240,23 @@ class Grammar:
         return self._copy(text="\n".join(lines))
 
     def with_starts(self, starts: Iterable[Mapping[str, Any]]) -> "Grammar":
-        """A copy whose searches try these `params` first, in place of the present ones."""
+        """A copy whose searches try other pipelines first.
+
+        Parameters
+        ----------
+        starts : sequence of dict
+            The `params` of each, in order. They take the place of the present `starts`.
+
+        Returns
+        -------
+        Grammar
+
+        Examples
+        --------
+        >>> from sklearn_pge import Grammar
+        >>> Grammar("Model := SVC(C=log(0.01, 100))").with_starts([{"SVC__C": 3.0}]).starts
+        ({'SVC__C': 3.0},)
+        """
         return Grammar(**{**self.__getstate__(), "starts": starts})
 
     def with_seed(self, random_state: int) -> Self:
