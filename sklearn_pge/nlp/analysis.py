@@ -19,7 +19,7 @@ from sklearn_pge.nlp.annotations import NO_RELATIONS, Annotations, align
 from sklearn_pge.nlp.documents import Document
 from sklearn_pge.nlp.gold import count_unlearnable
 from sklearn_pge.nlp.ids import Array, Strand, among, ids_of
-from sklearn_pge.nlp.inputs import as_documents, as_gold, as_texts, check_count, check_option
+from sklearn_pge.nlp.inputs import as_gold, as_inputs, as_texts, check_count, check_option
 from sklearn_pge.nlp.segmentation import Sentence, segment
 from sklearn_pge.nlp.tokens import Tokens
 
@@ -129,7 +129,7 @@ class TextAnalyzer(BaseEstimator):
     def fit_transform(self, X: Any, y: Any) -> Annotations:
         """Fit, and analyse the training texts. None sees its own annotations in the lexicon."""
         self._check_options()
-        inputs = as_documents(X)
+        inputs = as_inputs(X)
         gold = as_gold(y, inputs)
         self.language_ = "" if self.language is None else languages.base_language(self.language)
         self.function_words_ = languages.function_words(self.language_) or self._induce(gold)
@@ -163,7 +163,7 @@ class TextAnalyzer(BaseEstimator):
         """Analyse strings or Documents. A Document keeps its phrases and loses its relations."""
         check_is_fitted(self)
         texts = as_texts(X)
-        inputs = as_documents(texts)
+        inputs = as_inputs(texts)
         analysed = self._annotations(inputs, *self._tokenize(inputs), None)
         return replace(analysed, from_strings=any(isinstance(text, str) for text in texts))
 

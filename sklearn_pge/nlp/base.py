@@ -91,7 +91,7 @@ class LearningStep(Step):
             )
         analyzer = None if isinstance(X, Annotations) else TextAnalyzer()
         texts = X if analyzer is None else analyzer.fit_transform(X, y)
-        lessons = self._lessons(texts, learnable(texts.tokens, as_gold(y, texts)))
+        lessons = self._lessons(texts, learnable(texts.tokens, as_gold(y, texts.inputs)))
         folds = None if self.cv is None else sentence_folds(texts.tokens, self.cv)
         estimator = self._default_estimator() if self.estimator is None else self.estimator
         models = [Model() for _ in lessons]

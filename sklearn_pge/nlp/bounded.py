@@ -1,12 +1,13 @@
 """A limit on what a slow classifier is trained on."""
 
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.dummy import DummyClassifier
-from sklearn.utils import Tags, check_random_state, get_tags
+from sklearn.utils import Tags, check_random_state, check_scalar, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_pge.nlp.ids import Array, commonest_columns
@@ -61,8 +62,11 @@ class BoundedClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the estimator on the sample."""
         X, y = sparse.csr_array(X), np.asarray(y)
-        size = self.max_rows
+        size = check_scalar(self.max_rows, "max_rows", Integral, min_val=1)
+        if self.max_features is not None:
+            check_scalar(self.max_features, "max_features", Integral, min_val=1)
         if self.max_comparisons is not None:
+            check_scalar(self.max_comparisons, "max_comparisons", Real, min_val=1)
             size = min(size, int(np.ceil(self.max_comparisons / len(y))))
         rows = np.sort(check_random_state(self.random_state).permutation(len(y))[:size])
         self.columns_ = commonest_columns(X, self.max_features or X.shape[1])

@@ -12,6 +12,7 @@ from sklearn.datasets import get_data_home
 
 from sklearn_pge.nlp._files import StrPath
 from sklearn_pge.nlp.documents import Document
+from sklearn_pge.nlp.inputs import check_option
 from sklearn_pge.nlp.tass import read_tass
 
 __all__ = ["fetch_ehealthkd"]
@@ -81,8 +82,7 @@ def fetch_ehealthkd(
     >>> len(texts)  # doctest: +SKIP
     100
     """
-    if subset not in _TEXTS:
-        raise ValueError(f"subset must be one of {tuple(_TEXTS)}, got {subset!r}.")
+    check_option("subset", subset, *_TEXTS)
     folder = Path(get_data_home(data_home), "ehealthkd-2018")
     paths = _paths(subset)
     if not _is_cached(folder, subset):

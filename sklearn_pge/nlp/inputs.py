@@ -1,10 +1,9 @@
-"""Checks of what users pass as X and y."""
+"""Checks of what users pass: X, y and options."""
 
-from collections.abc import Iterable, Mapping
-from numbers import Integral
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral, Real
 from typing import Any
 
-from sklearn_pge.nlp.annotations import Annotations
 from sklearn_pge.nlp.documents import Document
 
 
@@ -24,7 +23,8 @@ def as_texts(X: Any) -> list[Any]:
     return _as_list(X, "X", "strings or Documents")
 
 
-def as_documents(X: Any) -> tuple[Document, ...]:
+def as_inputs(X: Any) -> tuple[Document, ...]:
+    """Return X as Documents, with a bare one for each string."""
     documents = []
     for position, item in enumerate(as_texts(X)):
         if not isinstance(item, str | Document):
@@ -33,9 +33,8 @@ def as_documents(X: Any) -> tuple[Document, ...]:
     return tuple(documents)
 
 
-def as_gold(y: Any, X: Annotations | tuple[Document, ...]) -> list[Document]:
+def as_gold(y: Any, inputs: Sequence[Document]) -> list[Document]:
     """Return y as Documents, having checked that they annotate the texts of X."""
-    inputs = X.inputs if isinstance(X, Annotations) else X
     gold = _as_list(y, "y", "Documents, one for each text")
     if len(gold) != len(inputs):
         raise ValueError(f"X has {len(inputs)} texts but y has {len(gold)} Documents.")
@@ -62,6 +61,6 @@ def check_count(name: str, value: Any) -> None:
         raise ValueError(f"{name} must be None or a whole number from 2, got {value!r}.")
 
 
-def check_probability(name: str, value: float) -> None:
-    if not 0 <= value <= 1:
+def check_probability(name: str, value: Any) -> None:
+    if not (isinstance(value, Real) and 0 <= float(value) <= 1):
         raise ValueError(f"{name} must lie between 0 and 1, got {value!r}.")

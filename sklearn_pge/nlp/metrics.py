@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from sklearn_pge.nlp._matching import Outcome, ehealth_outcomes, strict_outcomes
 from sklearn_pge.nlp.documents import Document, as_documents
+from sklearn_pge.nlp.inputs import check_option
 
 __all__ = [
     "ehealth_f1",
@@ -72,7 +73,7 @@ def ehealth_f1(
     """
     subtasks = _subtasks(scenario)
     if subtask is not None:
-        _check_option(f"subtask in scenario {scenario}", subtask, subtasks)
+        check_option(f"subtask in scenario {scenario}", subtask, *subtasks)
         subtasks = (subtask,)
     tally = _tally(ehealth_outcomes, gold, predicted, sample_weight)
     return _summary(tally, subtasks, label)["f1"]
@@ -111,7 +112,7 @@ def ehealth_report(
     {'A': 0.5, 'B': 1.0, 'C': 0.0, 'total': 0.75}
     """
     subtasks = _subtasks(scenario)
-    _check_option("by", by, ("subtask", "label"))
+    check_option("by", by, "subtask", "label")
     tally = _tally(ehealth_outcomes, gold, predicted, sample_weight)
     if by == "label":
         return _table_by_label(tally, subtasks, "subtask")
@@ -238,7 +239,7 @@ def strict_report(
     >>> strict_report(gold, gold, by="label")["f1"].to_dict()
     {('phrases', 'Reagent'): 1.0}
     """
-    _check_option("by", by, ("kind", "label"))
+    check_option("by", by, "kind", "label")
     tally = _tally(strict_outcomes, gold, predicted, sample_weight)
     if by == "label":
         table = _table_by_label(tally, _KINDS, "kind")
@@ -255,20 +256,15 @@ def _strict(
     label: str | None,
     sample_weight: ArrayLike | None,
 ) -> dict[str, float]:
-    _check_option("of", of, _KINDS)
+    check_option("of", of, *_KINDS)
     return _summary(_tally(strict_outcomes, gold, predicted, sample_weight), (of,), label)
-
-
-def _check_option(name: str, value: Any, options: tuple[Any, ...]) -> None:
-    if value not in options:
-        raise ValueError(f"{name} must be one of {options}, got {value!r}.")
 
 
 def _subtasks(scenario: int) -> tuple[str, ...]:
     if isinstance(scenario, Iterable) and not isinstance(scenario, str):
         # A search calls its scorer with (estimator, X, y).
         raise TypeError("scenario must be 1, 2 or 3. As `scoring`, pass make_scorer(ehealth_f1).")
-    _check_option("scenario", scenario, tuple(_SUBTASKS))
+    check_option("scenario", scenario, *_SUBTASKS)
     return _SUBTASKS[scenario]
 
 

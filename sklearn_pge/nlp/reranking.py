@@ -52,7 +52,7 @@ class Reranker(Step):
                 "Reranker needs out-of-fold candidates: set cv, such as cv=3, on each step "
                 "before it that has the parameter."
             )
-        gold = learnable(texts.tokens, as_gold(y, texts))
+        gold = learnable(texts.tokens, as_gold(y, texts.inputs))
         estimator = self.estimator
         if estimator is None:
             estimator = HistGradientBoostingClassifier(

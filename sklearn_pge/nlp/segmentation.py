@@ -27,9 +27,7 @@ def _pattern(tokenizer: str) -> re.Pattern[str]:
     if tokenizer == "words":
         run = rf"(?:[^\W{_UNSPACED}]+[{marks}]*)+"
         return re.compile(rf"{run}(?:(?:-|(?<=\d)[.,](?=\d)){run})*|{symbol}")
-    if tokenizer == "fine":
-        return re.compile(rf"(?:[^\W\d_{_UNSPACED}]+[{marks}]*)+|\d+(?:[.,]\d+)*|{symbol}")
-    raise ValueError(f'tokenizer must be "words" or "fine", got {tokenizer!r}.')
+    return re.compile(rf"(?:[^\W\d_{_UNSPACED}]+[{marks}]*)+|\d+(?:[.,]\d+)*|{symbol}")
 
 
 def _ends_sentence(text: str, tokens: list[tuple[int, int]], start: int) -> bool:

@@ -4,6 +4,7 @@ import tempfile
 import uuid
 from abc import ABC, abstractmethod
 from itertools import pairwise
+from numbers import Real
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,9 +14,11 @@ from scipy import sparse
 from scipy.special import softmax
 from sklearn.base import BaseEstimator
 from sklearn.naive_bayes import MultinomialNB
+from sklearn.utils import check_scalar
 from sklearn_crfsuite import CRF
 
 from sklearn_pge.nlp.ids import Array
+from sklearn_pge.nlp.inputs import check_option
 
 
 class SequenceModel(BaseEstimator, ABC):
@@ -147,8 +150,9 @@ class HiddenMarkovModel(SequenceModel):
 
     def fit(self, X: sparse.csr_array, y: Array, lengths: Array) -> Self:
         """Count starts, transitions and emissions."""
-        if self.algorithm not in ("map", "viterbi"):
-            raise ValueError(f'algorithm must be "map" or "viterbi", got {self.algorithm!r}.')
+        check_scalar(self.alpha, "alpha", Real, min_val=0, include_boundaries="neither")
+        check_scalar(self.emission_weight, "emission_weight", Real, min_val=0)
+        check_option("algorithm", self.algorithm, "map", "viterbi")
         self.classes_, codes = np.unique(y, return_inverse=True)
         size = len(self.classes_)
         starts = np.cumsum(lengths) - lengths

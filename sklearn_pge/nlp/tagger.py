@@ -2,10 +2,11 @@
 
 from collections import Counter
 from dataclasses import replace
-from operator import index
+from numbers import Integral
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_scalar
 
 from sklearn_pge.nlp.annotations import Annotations, Phrases, objects
 from sklearn_pge.nlp.base import PHRASE_FLOOR, LearningStep, Lesson, likeliest
@@ -72,12 +73,13 @@ class KeyPhraseTagger(LearningStep):
 
     def _lessons(self, texts: Annotations, gold: Annotations) -> list[Lesson]:
         check_option("unit", self.unit, "token", "span", "candidate")
+        check_scalar(self.labels, "labels", Integral, min_val=0)
         check_probability("weight", self.weight)
         if (self.weight < 1 or self.unit == "candidate") and texts.given is not None:
             raise ValueError('unit="candidate" and a weight below 1 need a tagger before this one.')
         tokens, phrases = texts.tokens, gold.phrases
         if self.labels is not True:
-            kept = dict(Counter(phrases.label).most_common(index(self.labels)))
+            kept = dict(Counter(phrases.label).most_common(int(self.labels)))
             labels = objects(label if label in kept else None for label in phrases.label)
             phrases = replace(phrases, label=labels)
         self.nested_ = gold.nested
@@ -87,10 +89,7 @@ class KeyPhraseTagger(LearningStep):
             return [(span_examples(tokens, *spans), span_classes(phrases, *spans))]
         examples = token_examples(tokens)
         return [
-            (
-                examples,
-                _tags(len(tokens), phrases.take(flat_layer(phrases, outer=outer))),
-            )
+            (examples, _tags(len(tokens), phrases.take(flat_layer(phrases, outer=outer))))
             for outer in ((True, False) if gold.nested else (True,))
         ]
 

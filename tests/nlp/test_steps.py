@@ -312,6 +312,12 @@ def test_bounded_classifier_keeps_its_limits():
         assert model.estimator_.shape_fit_ == (rows, 7)
 
 
+@pytest.mark.parametrize("limit", ["max_rows", "max_features", "max_comparisons"])
+def test_bounded_classifier_refuses_a_limit_that_leaves_nothing(limit):
+    with pytest.raises(ValueError, match=limit):
+        BoundedClassifier(SVC(), **{limit: 0}).fit([[0], [1]], [0, 1])
+
+
 @pytest.mark.parametrize(
     ("steps", "X", "y", "message"),
     [
@@ -329,6 +335,12 @@ def test_bounded_classifier_keeps_its_limits():
         ),
         ([KeyPhraseTagger(unit="word")], TEXTS, TRAIN, "unit must be one of"),
         ([KeyPhraseTagger(cv=1)], TEXTS, TRAIN, "cv must be"),
+        ([KeyPhraseTagger(labels=-1)], TEXTS, TRAIN, "labels == -1"),
+        ([KeyPhraseTagger(labels=["Food"])], TEXTS, TRAIN, "labels must be"),
+        ([KeyPhraseTagger(weight=None)], TEXTS, TRAIN, "weight must lie"),
+        ([KeyPhraseTagger(HiddenMarkovModel(alpha=0))], TEXTS, TRAIN, "alpha == 0"),
+        ([KeyPhraseTagger(HiddenMarkovModel(emission_weight=-1))], TEXTS, TRAIN, "emission_weight"),
+        ([KeyPhraseTagger(HiddenMarkovModel(algorithm="beam"))], TEXTS, TRAIN, "algorithm must be"),
         ([KeyPhraseTagger(weight=0.5)], TEXTS, TRAIN, "need a tagger before"),
         ([KeyPhraseTagger(HiddenMarkovModel(), unit="span")], TEXTS, TRAIN, "tags tokens"),
         ([RelationExtractor(HiddenMarkovModel())], TRAIN, TRAIN, "tags tokens"),
