@@ -1,24 +1,38 @@
 """The PyTorch side of NeuralNetwork: its layers, and one pass over the batches."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sklearn_pge.nlp._batches import Bags, Batch
+from sklearn_pge.nlp._batches import Bags, Batch, Widths
 from sklearn_pge.nlp.ids import Array
-from sklearn_pge.nlp.networks import NeuralNetwork
 
 _TOKEN_SIZE = 128
 _BAG_SIZE = 32
 _WEIGHT_DECAY = 0.3
 # The range of the starting embeddings.
 _TABLES = {"rows.table": 0.05, "tokens.table": 0.3}
+
+
+class Options(Protocol):
+    """What is read of a NeuralNetwork."""
+
+    dropout: float
+    filter_sizes: Sequence[int]
+    n_filters: int
+    recurrent_size: int | None
+    dense_sizes: Sequence[int]
+    activation: str
+    final: str
+    learning_rate: float
+    widths_: Widths
+    weights_: dict[str, Array]
 
 
 class _Reader(nn.Module):
@@ -54,7 +68,7 @@ class _Noise:
 class Network(nn.Module):
     """Reads each sentence once, then scores each row from its own features and its anchors."""
 
-    def __init__(self, options: NeuralNetwork) -> None:
+    def __init__(self, options: Options) -> None:
         super().__init__()
         widths, sizes = options.widths_, options.dense_sizes
         self.activation = getattr(functional, options.activation)
@@ -134,7 +148,7 @@ def _tensor(values: Any, device: torch.device) -> Tensor:
     return torch.from_numpy(values).to(device)
 
 
-def _empty(options: NeuralNetwork, device: str) -> Network:
+def _empty(options: Options, device: str) -> Network:
     with torch.device("meta"):  # where layers draw no starting weights from the global generator
         network = Network(options)
     return network.to_empty(device=device)
@@ -149,7 +163,7 @@ def _repeatable() -> Iterator[None]:
 class Trainer:
     """Trains one network. What counts is the running mean of its weights, which varies less."""
 
-    def __init__(self, options: NeuralNetwork, device: str, seed: int) -> None:
+    def __init__(self, options: Options, device: str, seed: int) -> None:
         generator = torch.Generator(device).manual_seed(seed)
         self.network, self.mean = (_empty(options, device) for _ in range(2))
         for name, weights in self.network.named_parameters():
@@ -186,15 +200,10 @@ class Trainer:
         return {name: part.cpu().numpy().copy() for name, part in self.mean.state_dict().items()}
 
 
-def predict(
-    options: NeuralNetwork,
-    device: str,
-    batches: Iterable[Batch],
-    n_rows: int,
-) -> Array:
+def predict(options: Options, device: str, batches: Iterable[Batch], n_rows: int) -> Array:
     network = _empty(options, device)
     network.load_state_dict({name: torch.tensor(part) for name, part in options.weights_.items()})
-    probabilities = np.zeros((n_rows, len(options.classes_)))
+    probabilities = np.zeros((n_rows, options.widths_.classes))
     with _repeatable(), torch.no_grad():
         for batch in batches:
             logits = network(batch, _Noise()).double()

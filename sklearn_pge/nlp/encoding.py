@@ -1,10 +1,8 @@
 """An encoder's vectors and attention, for the tokens of many texts. Pickles name this module."""
 
-import unicodedata
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,10 +10,6 @@ from scipy import sparse
 from sklearn_pge.nlp import encoders, readings
 from sklearn_pge.nlp.encoders import Reading
 from sklearn_pge.nlp.ids import Array, expand
-from sklearn_pge.nlp.segmentation import Sentence, segment
-
-if TYPE_CHECKING:
-    from sklearn_pge.nlp.tokens import Tokens
 
 # Principal components are found from at most this many tokens.
 _SAMPLE = 20_000
@@ -106,27 +100,3 @@ class Encoded(NamedTuple):
     projection: Projection
     components: int
     attention: bool
-
-
-def encode(encoder: str, device: str, texts: Sequence[str], tokens: "Tokens") -> Encoding:
-    """Place the tokens of the texts on the encoder's words."""
-    shifts = np.cumsum([0, *map(len, texts)])
-    sentences, spans = [], []
-    for text, shift in zip(texts, shifts.tolist(), strict=False):
-        for sentence in segment(text, "fine"):
-            sentences.append(_words(text, sentence))
-            spans += [(a + shift, b + shift) for a, b in sentence]
-    starts, ends = np.array(spans, int).reshape(-1, 2).T
-    first = np.searchsorted(ends, tokens.start + shifts[tokens.document], "right")
-    last = np.searchsorted(starts, tokens.end + shifts[tokens.document]) - 1
-    return Encoding(encoder, device, sentences, first, last)
-
-
-def _words(text: str, sentence: Sentence) -> tuple[str, ...]:
-    """Spell a sentence in one way, however its accents and its spaces were typed."""
-    previous = [sentence[0][0], *(end for _, end in sentence)]
-    return tuple(
-        " " * (start > before)
-        + unicodedata.normalize("NFC", text[start:end]).encode(errors="replace").decode()
-        for (start, end), before in zip(sentence, previous, strict=False)
-    )

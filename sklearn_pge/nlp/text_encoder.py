@@ -1,6 +1,8 @@
 """The step that gives tokens the features of a pretrained encoder."""
 
 import os
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
@@ -13,7 +15,9 @@ from sklearn_pge.nlp import encoders
 from sklearn_pge.nlp.annotations import Annotations
 from sklearn_pge.nlp.base import Step
 from sklearn_pge.nlp.devices import check_device, usable_device
-from sklearn_pge.nlp.encoding import Encoded, Encoding, encode
+from sklearn_pge.nlp.encoding import Encoded, Encoding
+from sklearn_pge.nlp.segmentation import Sentence, segment
+from sklearn_pge.nlp.tokens import Tokens
 
 # Networks read this many principal components.
 _COMPONENTS = 256
@@ -96,8 +100,32 @@ class TextEncoder(Step):
                 f"TextEncoder takes the output of a TextAnalyzer, not {type(X).__name__}."
             )
         texts = [document.text for document in X.inputs]
-        return encode(os.fspath(self.encoder), usable_device(self.device), texts, X.tokens)
+        return _encoding(os.fspath(self.encoder), usable_device(self.device), texts, X.tokens)
 
     def _with_features(self, texts: Annotations, encoding: Encoding) -> Annotations:
         features = Encoded(encoding, self.projection_, self.components, self.attention)
         return replace(texts, tokens=replace(texts.tokens, encoded=features))
+
+
+def _encoding(encoder: str, device: str, texts: Sequence[str], tokens: Tokens) -> Encoding:
+    """Place the tokens of the texts on the encoder's words."""
+    shifts = np.cumsum([0, *map(len, texts)])
+    sentences, spans = [], []
+    for text, shift in zip(texts, shifts.tolist(), strict=False):
+        for sentence in segment(text, "fine"):
+            sentences.append(_words(text, sentence))
+            spans += [(a + shift, b + shift) for a, b in sentence]
+    starts, ends = np.array(spans, int).reshape(-1, 2).T
+    first = np.searchsorted(ends, tokens.start + shifts[tokens.document], "right")
+    last = np.searchsorted(starts, tokens.end + shifts[tokens.document]) - 1
+    return Encoding(encoder, device, sentences, first, last)
+
+
+def _words(text: str, sentence: Sentence) -> tuple[str, ...]:
+    """Spell a sentence in one way, however its accents and its spaces were typed."""
+    previous = [sentence[0][0], *(end for _, end in sentence)]
+    return tuple(
+        " " * (start > before)
+        + unicodedata.normalize("NFC", text[start:end]).encode(errors="replace").decode()
+        for (start, end), before in zip(sentence, previous, strict=False)
+    )
