@@ -24,9 +24,8 @@ def _rivals(key: Array, scores: Array) -> tuple[Array, Array]:
     is_top[order[np.unique(groups[order], return_index=True)[1]]] = True
     top = _best(groups, scores, len(scores))
     second = _best(groups[~is_top], scores[~is_top], len(scores))
-    return np.where(is_top, second[groups], top[groups]), np.bincount(groups, scores)[
-        groups
-    ] - scores
+    totals = np.bincount(groups, scores)
+    return np.where(is_top, second[groups], top[groups]), totals[groups] - scores
 
 
 def phrase_columns(texts: Annotations) -> Columns:

@@ -17,6 +17,7 @@ from sklearn_pge.nlp.gold import pairs, relation_sets
 from sklearn_pge.nlp.ids import Array
 from sklearn_pge.nlp.inputs import check_probability
 from sklearn_pge.nlp.learning import Examples, Prediction, Predictor, logistic_regression
+from sklearn_pge.nlp.networks import NeuralNetwork
 from sklearn_pge.nlp.pair_features import pair_examples, with_phrases
 from sklearn_pge.nlp.tokens import Tokens
 
@@ -70,7 +71,7 @@ class RelationExtractor(LearningStep):
         self.uses_labels_ = not _lack_labels(texts.phrases)
         phrases = gold.phrases if self.uses_labels_ else gold.phrases.unlabelled()
         source, target = pairs(texts.tokens, phrases)
-        examples = _examples(texts.tokens, phrases, source, target)
+        examples = self._examples(texts.tokens, phrases, source, target)
         return [(examples, relation_sets(gold, source, target))]
 
     def _annotate(self, texts: Annotations, *predictors: Predictor) -> Annotations:
@@ -82,16 +83,18 @@ class RelationExtractor(LearningStep):
             )
         phrases = texts.phrases if self.uses_labels_ else texts.phrases.unlabelled()
         source, target = pairs(texts.tokens, phrases)
-        by_set = predictors[0](_examples(texts.tokens, phrases, source, target))
+        by_set = predictors[0](self._examples(texts.tokens, phrases, source, target))
         relations = scored_relations(phrases, source, target, by_set.summed(tuple))
         if self.weight < 1:
             relations = texts.relations.averaged(relations, self.weight)
             relations = relations.take(relations.score >= RELATION_FLOOR)
         return replace(texts, relations=relations, related=True)
 
-
-def _examples(tokens: Tokens, phrases: Phrases, source: Array, target: Array) -> Examples:
-    return with_phrases(pair_examples(tokens, phrases, source, target), tokens, phrases)
+    def _examples(self, tokens: Tokens, phrases: Phrases, source: Array, target: Array) -> Examples:
+        examples = pair_examples(tokens, phrases, source, target)
+        if isinstance(self.estimator, NeuralNetwork):
+            return with_phrases(examples, tokens, phrases)
+        return examples
 
 
 def _lack_labels(phrases: Phrases) -> bool:
