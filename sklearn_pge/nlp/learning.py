@@ -1,4 +1,7 @@
-"""Fit any scikit-learn classifier on named feature columns, and score texts out of fold."""
+"""Fit any scikit-learn classifier on named feature columns, and score texts out of fold.
+
+Pickles name this module.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass

@@ -1,4 +1,7 @@
-"""Word knowledge that is not in the spelling: learned from the training fold, or the user's."""
+"""Word knowledge that is not in the spelling: learned from the training fold, or the user's.
+
+Pickles name this module.
+"""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,4 @@
-"""Which spans are worth classifying, and the classes of a span model."""
+"""Which spans are worth classifying, and the classes of a span model. Pickles name this module."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The tokens of many texts, as columns."""
+"""The tokens of many texts, as columns. Pickles name this module."""
 
 from dataclasses import dataclass, replace
 from typing import Self
