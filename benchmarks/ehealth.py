@@ -6,16 +6,15 @@ DATA holds ehealthkd-2018/ (Universities of Alicante and Havana, CC BY-SA 4.0). 
 chosen and fitted on training + develop, and scored on the scenario 1 test set.
 """
 
-import argparse
 import multiprocessing
 import sys
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 from statistics import median
 
 import numpy as np
+from common import parser, print_header, print_row
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
@@ -58,12 +57,12 @@ def sentences_a_second(pipeline, X):
         return pool.submit(timed_prediction, pipeline, X).result()
 
 
-def print_row(name, row):
+def print_scores(name, row):
     cells = [
         "" if column not in row else format(row[column], ".3f" if "F1" in column else ".0f")
         for column in COLUMNS
     ]
-    print("|", " | ".join([name, *cells]), "|", flush=True)
+    print_row(name, *cells)
 
 
 def print_trials(results):
@@ -120,16 +119,17 @@ class Benchmark:
             timed = self.test if self.options.encoder else self.train + self.test
             row["Sentences/s"] = sentences_a_second(search.best_estimator_, inputs(timed, scenario))
             row |= {"CV F1": search.best_score_, "Trials": len(search.cv_results_["params"])}
-            print_row(f"{name}, seed {seed}", row)
-            self.winners[f"{name}, seed {seed}"] = search.cv_results_["pipeline"][
-                search.best_index_
-            ]
+            print_scores(f"{name}, seed {seed}", row)
+            winner = search.cv_results_["pipeline"][search.best_index_]
+            self.winners[f"{name}, seed {seed}"] = winner
             rows.append(row)
             if self.options.verbose:
                 print_trials(search.cv_results_)
             searches.append(search)
         if len(rows) > 1:
-            print_row(f"**{name}, median**", {c: median(row[c] for row in rows) for c in COLUMNS})
+            print_scores(
+                f"**{name}, median**", {c: median(row[c] for row in rows) for c in COLUMNS}
+            )
         return searches
 
     def search(self):
@@ -152,7 +152,7 @@ class Benchmark:
         grammar = self.grammar().with_seed(0)
         for number, params in enumerate(grammar.starts, 1):
             name = f"Start {number}: {', '.join(map(str, params.values()))}"
-            print_row(name, self.evaluate(grammar.build(params)))
+            print_scores(name, self.evaluate(grammar.build(params)))
 
     def layouts(self):
         """Report each layout's best by cross-validation, from the searches that have run."""
@@ -167,7 +167,7 @@ class Benchmark:
             if finished:
                 score, grammar, params = max(finished, key=lambda entry: entry[0])
                 row = self.evaluate(grammar.build(params))
-                print_row(f"Best {layout}", row | {"CV F1": score, "Trials": len(finished)})
+                print_scores(f"Best {layout}", row | {"CV F1": score, "Trials": len(finished)})
             else:
                 starts = [dict(params) for params in self.grammar().starts]
                 starts = [params for params in starts if params.pop("Layout") == layout]
@@ -184,35 +184,33 @@ class Benchmark:
             nlp.KeyPhraseClassifier(LogisticRegression(C=40.93, max_iter=1000)),
             nlp.RelationExtractor(DecisionTreeClassifier(criterion="entropy", random_state=0)),
         )
-        print_row("Figure 5" if model else "Figure 5, without POS", self.evaluate(pipeline))
+        print_scores("Figure 5" if model else "Figure 5, without POS", self.evaluate(pipeline))
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--budget", type=float, default=600, help="seconds for each search")
-    parser.add_argument(
+    arguments = parser(__doc__.splitlines()[0])
+    arguments.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    arguments.add_argument("--budget", type=float, default=600, help="seconds for each search")
+    arguments.add_argument(
         "--short-budget", type=float, default=60, help="seconds for a scenario or a lone layout"
     )
-    parser.add_argument("--n-jobs", type=int, default=2)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--spacy-model", help="such as es_core_news_md; by default none is used")
-    parser.add_argument("--encoder", help="such as FacebookAI/xlm-roberta-base")
-    parser.add_argument("--neural", action="store_true", help="add the networks to the grammar")
-    parser.add_argument("--scenarios", type=int, nargs="+", choices=(2, 3), default=[2, 3])
-    parser.add_argument(
+    arguments.add_argument("--n-jobs", type=int, default=2)
+    arguments.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    arguments.add_argument("--spacy-model", help="such as es_core_news_md; by default none is used")
+    arguments.add_argument("--encoder", help="such as FacebookAI/xlm-roberta-base")
+    arguments.add_argument("--neural", action="store_true", help="add the networks to the grammar")
+    arguments.add_argument("--scenarios", type=int, nargs="+", choices=(2, 3), default=[2, 3])
+    arguments.add_argument(
         "--report-on",
         choices=("test", "develop"),
         default="test",
         help="develop fits on training alone, and never reads the test set",
     )
-    parser.add_argument("--verbose", action="store_true", help="list each trial on stderr")
-    options = parser.parse_args()
+    arguments.add_argument("--verbose", action="store_true", help="list each trial on stderr")
+    options = arguments.parse_args()
     warnings.simplefilter("ignore", nlp.UnlearnableAnnotationWarning)
     benchmark = Benchmark(options)
-    print("|", " | ".join([f"Scored on {options.report_on}", *COLUMNS]), "|")
-    print("|---" * (len(COLUMNS) + 1) + "|")
+    print_header(f"Scored on {options.report_on}", *COLUMNS)
     for part in options.parts:
         getattr(benchmark, part)()
     for name, text in benchmark.winners.items():

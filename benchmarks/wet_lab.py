@@ -6,18 +6,18 @@ DATA holds wet-lab-protocols/ (Kulkarni, Xu, Ritter and Machiraju, NAACL 2018, M
 Both systems learn from train, and are scored on dev by exact span and label.
 """
 
-import argparse
 import random
 import re
 import time
 import warnings
-from pathlib import Path
 
+from common import parser, print_header, print_row
 from sklearn.model_selection import ShuffleSplit, train_test_split
 
 from sklearn_pge import GrammarSearchCV, nlp
 
 PARTS = ("start", "encoder", "search", "spacy")
+COLUMNS = ("Seed", "Phrase F1", "Relation F1", "Seconds", "Notes")
 
 
 def texts_of(documents):
@@ -105,20 +105,19 @@ def fit_spacy(train, seed, options):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--budget", type=float, default=300, help="seconds for each system")
-    parser.add_argument("--encoder", default="google-bert/bert-base-cased", help="for that part")
-    parser.add_argument("--n-jobs", type=int, default=2)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
-    parser.add_argument(
+    arguments = parser(__doc__.splitlines()[0])
+    arguments.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    arguments.add_argument("--budget", type=float, default=300, help="seconds for each system")
+    arguments.add_argument("--encoder", default="google-bert/bert-base-cased", help="for that part")
+    arguments.add_argument("--n-jobs", type=int, default=2)
+    arguments.add_argument("--seeds", type=int, nargs="+", default=[0])
+    arguments.add_argument(
         "--report-on",
         choices=("dev", "train"),
         default="dev",
         help="train holds out a fifth of train, and never reads dev",
     )
-    options = parser.parse_args()
+    options = arguments.parse_args()
     warnings.simplefilter("ignore", nlp.UnlearnableAnnotationWarning)
     corpus = options.data / "wet-lab-protocols"
     train = nlp.read_brat(corpus / "train")[1]
@@ -132,8 +131,7 @@ def main():
         "search": ("Search", fit_search),
         "spacy": ("spaCy NER from blank", fit_spacy),
     }
-    print(f"| Scored on {options.report_on} | Seed | Phrase F1 | Relation F1 | Seconds | Notes |")
-    print("|---" * 6 + "|")
+    print_header(f"Scored on {options.report_on}", *COLUMNS)
     for part in options.parts:
         name, fit = systems[part]
         for seed in options.seeds:
@@ -144,10 +142,7 @@ def main():
             phrases = nlp.strict_f1(test, predicted)
             relations = nlp.strict_f1(test, predicted, of="relations")
             shown = "" if part == "spacy" else f"{relations:.3f}"
-            print(
-                f"| {name} | {seed} | {phrases:.3f} | {shown} | {seconds:.0f} | {notes} |",
-                flush=True,
-            )
+            print_row(name, seed, f"{phrases:.3f}", shown, f"{seconds:.0f}", notes)
 
 
 if __name__ == "__main__":
