@@ -28,7 +28,7 @@ def as_inputs(X: Any) -> tuple[Document, ...]:
     documents = []
     for position, item in enumerate(as_texts(X)):
         if not isinstance(item, str | Document):
-            raise TypeError(f"X[{position}] must be a string or a Document, got {item!r}.")
+            raise TypeError(f"X[{position}] must be a string or a Document, got {item!r:.60}.")
         documents.append(Document(item) if isinstance(item, str) else item)
     return tuple(documents)
 
@@ -40,7 +40,7 @@ def as_gold(y: Any, inputs: Sequence[Document]) -> list[Document]:
         raise ValueError(f"X has {len(inputs)} texts but y has {len(gold)} Documents.")
     for position, (document, given) in enumerate(zip(gold, inputs, strict=True)):
         if not isinstance(document, Document):
-            raise TypeError(f"y[{position}] must be a Document, got {document!r}.")
+            raise TypeError(f"y[{position}] must be a Document, got {document!r:.60}.")
         if document.text != given.text:
             raise ValueError(
                 f"y[{position}] annotates {document.text[:40]!r}, which is not the text of "

@@ -324,7 +324,7 @@ def test_bounded_classifier_refuses_a_limit_that_leaves_nothing(limit):
         ([KeyPhraseTagger()], TEXTS[0], TRAIN, "flat list"),
         ([KeyPhraseTagger()], pd.DataFrame({"text": TEXTS}), TRAIN, "flat list"),
         ([KeyPhraseTagger()], [None, *TEXTS[1:]], TRAIN, r"X\[0\] must be a string"),
-        ([KeyPhraseTagger()], TEXTS, TEXTS, r"y\[0\] must be a Document"),
+        ([KeyPhraseTagger()], TEXTS, TEXTS, r"y\[0\] must be a Document, got .{,61}$"),
         ([KeyPhraseTagger()], TEXTS[1:], TRAIN, "14 texts but y has 15"),
         ([KeyPhraseTagger()], TEXTS[::-1], TRAIN, "not the text of"),
         (
