@@ -29,7 +29,17 @@ _INDUCED_FUNCTION_WORDS = 50
 
 
 class UnlearnableAnnotationWarning(UserWarning):
-    """Some training annotations have a form that the models cannot predict."""
+    """Some training annotations have a form that the models cannot predict.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> from sklearn_pge.nlp import Document, KeyPhrase, TextAnalyzer, UnlearnableAnnotationWarning
+    >>> gold = [Document("left and right lung", [KeyPhrase([(0, 4), (15, 19)], "Organ")])]
+    >>> with warnings.catch_warnings(action="ignore", category=UnlearnableAnnotationWarning):
+    ...     TextAnalyzer("en").fit(gold, gold).unlearnable_
+    {'discontinuous phrases': 1}
+    """
 
 
 class TextAnalyzer(BaseEstimator):

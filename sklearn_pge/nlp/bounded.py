@@ -24,18 +24,22 @@ class BoundedClassifier(ClassifierMixin, BaseEstimator):
     estimator : classifier
         One that takes sparse input.
     max_rows : int, default=30_000
+        Train on a random sample of at most this many rows.
     max_features : int or None, default=None
+        Keep this many of the columns with the most entries. None keeps all.
     max_comparisons : float or None, default=None
         A limit on the rows kept times the rows given, which is what a kernel method pays
         to score them all.
     random_state : int, RandomState or None, default=0
+        Seeds the sample.
 
     Examples
     --------
     >>> from sklearn.svm import SVC
     >>> from sklearn_pge.nlp import BoundedClassifier
-    >>> BoundedClassifier(SVC(), max_rows=4).fit([[0], [1], [9], [8]] * 5, list("aabb") * 5)
-    BoundedClassifier(estimator=SVC(), max_rows=4)
+    >>> model = BoundedClassifier(SVC(), max_rows=8).fit([[0], [1], [9], [8]] * 5, list("aabb") * 5)
+    >>> model.estimator_.shape_fit_, model.predict([[1], [9]]).tolist()
+    ((8, 1), ['a', 'b'])
     """
 
     def __init__(

@@ -45,7 +45,7 @@ def read_brat(path: StrPath) -> tuple[list[str], list[Document]]:
     Examples
     --------
     >>> import pathlib, tempfile
-    >>> from sklearn_pge.nlp.brat import read_brat
+    >>> from sklearn_pge.nlp import read_brat
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     _ = pathlib.Path(folder, "a.txt").write_text("Boil water.")
     ...     _ = pathlib.Path(folder, "a.ann").write_text(
@@ -146,8 +146,7 @@ def write_brat(documents: Document | Iterable[Document], path: StrPath) -> None:
     Examples
     --------
     >>> import tempfile
-    >>> from sklearn_pge.nlp.brat import read_brat, write_brat
-    >>> from sklearn_pge.nlp.documents import Document, KeyPhrase
+    >>> from sklearn_pge.nlp import Document, KeyPhrase, read_brat, write_brat
     >>> documents = [Document("left and right lung", [KeyPhrase([(0, 4), (15, 19)], "Organ")])]
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     write_brat(documents, folder)

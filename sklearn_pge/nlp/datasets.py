@@ -77,7 +77,7 @@ def fetch_ehealthkd(
 
     Examples
     --------
-    >>> from sklearn_pge.nlp.datasets import fetch_ehealthkd
+    >>> from sklearn_pge.nlp import fetch_ehealthkd
     >>> texts, documents = fetch_ehealthkd("test")  # doctest: +SKIP
     >>> len(texts)  # doctest: +SKIP
     100

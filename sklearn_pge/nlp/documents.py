@@ -26,7 +26,7 @@ class KeyPhrase:
 
     Examples
     --------
-    >>> from sklearn_pge.nlp.documents import KeyPhrase
+    >>> from sklearn_pge.nlp import KeyPhrase
     >>> phrase = KeyPhrase([(0, 4), (15, 19)], "Organ")
     >>> phrase.start, phrase.end, phrase.text_in("left and right lung")
     (0, 19, 'left lung')
@@ -88,7 +88,7 @@ class Relation:
 
     Examples
     --------
-    >>> from sklearn_pge.nlp.documents import Relation
+    >>> from sklearn_pge.nlp import Relation
     >>> Relation("subject", 1, 0)
     Relation(label='subject', source=1, target=0)
     """
@@ -138,7 +138,7 @@ class Document:
 
     Examples
     --------
-    >>> from sklearn_pge.nlp.documents import Document, KeyPhrase, Relation
+    >>> from sklearn_pge.nlp import Document, KeyPhrase, Relation
     >>> document = Document(
     ...     "Asthma narrows the airways.",
     ...     [KeyPhrase([(0, 6)], "Concept"), KeyPhrase([(7, 14)], "Action")],

@@ -62,8 +62,7 @@ def ehealth_f1(
 
     Examples
     --------
-    >>> from sklearn_pge.nlp.documents import Document, KeyPhrase
-    >>> from sklearn_pge.nlp.metrics import ehealth_f1
+    >>> from sklearn_pge.nlp import Document, KeyPhrase, ehealth_f1
     >>> gold = [Document("acute asthma", [KeyPhrase([(0, 12)], "Concept")])]
     >>> predicted = [Document("acute asthma", [KeyPhrase([(6, 12)], "Concept")])]
     >>> ehealth_f1(gold, predicted), ehealth_f1(gold, predicted, subtask="A")
@@ -104,8 +103,7 @@ def ehealth_report(
 
     Examples
     --------
-    >>> from sklearn_pge.nlp.documents import Document, KeyPhrase
-    >>> from sklearn_pge.nlp.metrics import ehealth_report
+    >>> from sklearn_pge.nlp import Document, KeyPhrase, ehealth_report
     >>> gold = [Document("acute asthma", [KeyPhrase([(0, 12)], "Concept")])]
     >>> predicted = [Document("acute asthma", [KeyPhrase([(6, 12)], "Concept")])]
     >>> ehealth_report(gold, predicted)["f1"].to_dict()
@@ -152,8 +150,7 @@ def strict_f1(
 
     Examples
     --------
-    >>> from sklearn_pge.nlp.documents import Document, KeyPhrase
-    >>> from sklearn_pge.nlp.metrics import strict_f1
+    >>> from sklearn_pge.nlp import Document, KeyPhrase, strict_f1
     >>> salt, water = KeyPhrase([(0, 4)], "Reagent"), KeyPhrase([(8, 13)], "Reagent")
     >>> gold = [Document("salt in water", [salt, water])]
     >>> round(strict_f1(gold, [Document("salt in water", [salt])]), 3)
@@ -176,8 +173,7 @@ def strict_precision(
 
     Examples
     --------
-    >>> from sklearn_pge.nlp.documents import Document, KeyPhrase
-    >>> from sklearn_pge.nlp.metrics import strict_precision
+    >>> from sklearn_pge.nlp import Document, KeyPhrase, strict_precision
     >>> salt, water = KeyPhrase([(0, 4)], "Reagent"), KeyPhrase([(8, 13)], "Reagent")
     >>> gold = [Document("salt in water", [salt])]
     >>> strict_precision(gold, [Document("salt in water", [salt, water])])
@@ -200,8 +196,7 @@ def strict_recall(
 
     Examples
     --------
-    >>> from sklearn_pge.nlp.documents import Document, KeyPhrase
-    >>> from sklearn_pge.nlp.metrics import strict_recall
+    >>> from sklearn_pge.nlp import Document, KeyPhrase, strict_recall
     >>> salt, water = KeyPhrase([(0, 4)], "Reagent"), KeyPhrase([(8, 13)], "Reagent")
     >>> gold = [Document("salt in water", [salt, water])]
     >>> strict_recall(gold, [Document("salt in water", [salt])])
@@ -233,8 +228,7 @@ def strict_report(
 
     Examples
     --------
-    >>> from sklearn_pge.nlp.documents import Document, KeyPhrase
-    >>> from sklearn_pge.nlp.metrics import strict_report
+    >>> from sklearn_pge.nlp import Document, KeyPhrase, strict_report
     >>> gold = [Document("salt", [KeyPhrase([(0, 4)], "Reagent")])]
     >>> strict_report(gold, gold, by="label")["f1"].to_dict()
     {('phrases', 'Reagent'): 1.0}

@@ -46,6 +46,7 @@ class NeuralNetwork(ClassifierMixin, BaseEstimator):
     dense_sizes : sequence of int, default=(128,)
         Units in each dense layer.
     activation : {"relu", "gelu", "tanh"}, default="relu"
+        Of the convolutions and the dense layers.
     final : {"softmax", "sigmoid"}, default="softmax"
         Train the last layer on all classes together, or on each against the rest.
     max_features : int, default=5_000
@@ -55,6 +56,7 @@ class NeuralNetwork(ClassifierMixin, BaseEstimator):
     batch_size : int, default=16
         Sentences in a step. Rows without sentences count as a quarter of one each.
     max_epochs : int, default=30
+        Stop after this many, even if the loss still falls.
     validation_fraction : float, default=0.1
         The share of sentences held out to find the best epoch. If that is under ten of them,
         none is held out, and the training loss serves.
@@ -63,6 +65,7 @@ class NeuralNetwork(ClassifierMixin, BaseEstimator):
     device : str, default="cpu"
         A PyTorch device, such as "cuda". Prediction uses the CPU on a machine that lacks it.
     random_state : int, RandomState or None, default=None
+        Fixes the result for one device and number of threads.
 
     Attributes
     ----------

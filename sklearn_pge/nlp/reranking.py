@@ -26,6 +26,7 @@ class Reranker(Step):
     It learns that a phrase with a likely relation is more likely, that overlapping spans
     compete, that a phrase seldom has two heads, and that the members of a list share theirs.
     It learns from the mistakes of the steps before it, so each of those needs its `cv` set.
+    With fewer than 50 right or 50 wrong candidates of a kind, their scores stay as they are.
 
     Parameters
     ----------
@@ -36,9 +37,12 @@ class Reranker(Step):
     Examples
     --------
     >>> from sklearn.pipeline import make_pipeline
-    >>> from sklearn_pge.nlp import KeyPhraseTagger, RelationExtractor, Reranker
-    >>> len(make_pipeline(KeyPhraseTagger(cv=3), RelationExtractor(cv=3), Reranker()))
-    3
+    >>> from sklearn_pge.nlp import Document, KeyPhrase, KeyPhraseTagger, Reranker
+    >>> texts = ["Asthma is common.", "Anemia is rare.", "Gout is painful."] * 3
+    >>> gold = [Document(text, [KeyPhrase((0, text.index(" ")), "Disease")]) for text in texts]
+    >>> pipeline = make_pipeline(KeyPhraseTagger(cv=2), Reranker()).fit(texts, gold)
+    >>> pipeline.predict(["Lupus is rare."])[0].phrases
+    (KeyPhrase(spans=((0, 5),), label='Disease'),)
     """
 
     def __init__(self, estimator: Any = None) -> None:

@@ -47,9 +47,12 @@ class ConditionalRandomField(SequenceModel):
 
     Examples
     --------
-    >>> from sklearn_pge.nlp import ConditionalRandomField, KeyPhraseTagger
-    >>> KeyPhraseTagger(ConditionalRandomField(c2=1.0))
-    KeyPhraseTagger(estimator=ConditionalRandomField(c2=1.0))
+    >>> from sklearn_pge.nlp import ConditionalRandomField, Document, KeyPhrase, KeyPhraseTagger
+    >>> texts = ["Asthma is common.", "Anemia is rare.", "Gout is painful."] * 3
+    >>> gold = [Document(text, [KeyPhrase((0, text.index(" ")), "Disease")]) for text in texts]
+    >>> tagger = KeyPhraseTagger(ConditionalRandomField(c2=1.0)).fit(texts, gold)
+    >>> tagger.predict(["Lupus is rare."])[0].phrases
+    (KeyPhrase(spans=((0, 5),), label='Disease'),)
     """
 
     def __init__(self, *, c1: float = 0.0, c2: float = 1.5, max_iter: int = 30) -> None:
@@ -136,9 +139,12 @@ class HiddenMarkovModel(SequenceModel):
 
     Examples
     --------
-    >>> from sklearn_pge.nlp import HiddenMarkovModel, KeyPhraseTagger
-    >>> KeyPhraseTagger(HiddenMarkovModel(algorithm="viterbi"))
-    KeyPhraseTagger(estimator=HiddenMarkovModel(algorithm='viterbi'))
+    >>> from sklearn_pge.nlp import Document, HiddenMarkovModel, KeyPhrase, KeyPhraseTagger
+    >>> texts = ["Asthma is common.", "Anemia is rare.", "Gout is painful."] * 3
+    >>> gold = [Document(text, [KeyPhrase((0, text.index(" ")), "Disease")]) for text in texts]
+    >>> tagger = KeyPhraseTagger(HiddenMarkovModel(algorithm="viterbi")).fit(texts, gold)
+    >>> tagger.predict(["Lupus is rare."])[0].phrases
+    (KeyPhrase(spans=((0, 5),), label='Disease'),)
     """
 
     def __init__(

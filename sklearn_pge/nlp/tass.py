@@ -58,7 +58,7 @@ def read_tass(
     Examples
     --------
     >>> import pathlib, tempfile
-    >>> from sklearn_pge.nlp.tass import read_tass
+    >>> from sklearn_pge.nlp import read_tass
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     _ = pathlib.Path(folder, "input_a.txt").write_text("Hola.\\nEl asma duele.\\n")
     ...     _ = pathlib.Path(folder, "output_A_a.txt").write_text("1 9 13\\n")
@@ -288,8 +288,7 @@ def write_tass(documents: Document | Iterable[Document], path: StrPath) -> None:
     Examples
     --------
     >>> import tempfile
-    >>> from sklearn_pge.nlp.documents import Document, KeyPhrase
-    >>> from sklearn_pge.nlp.tass import read_tass, write_tass
+    >>> from sklearn_pge.nlp import Document, KeyPhrase, read_tass, write_tass
     >>> documents = [Document("El asma duele.", [KeyPhrase([(3, 7)], "Concept")])]
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     write_tass(documents, folder)

@@ -25,9 +25,14 @@ class DecisionThresholds(Step):
     Examples
     --------
     >>> from sklearn.pipeline import make_pipeline
-    >>> from sklearn_pge.nlp import DecisionThresholds, KeyPhraseTagger
-    >>> make_pipeline(KeyPhraseTagger(), DecisionThresholds(phrase=0.6))[-1]
-    DecisionThresholds(phrase=0.6)
+    >>> from sklearn_pge.nlp import DecisionThresholds, Document, KeyPhrase, KeyPhraseTagger
+    >>> texts = ["Asthma is common.", "Anemia is rare.", "Gout is painful."] * 3
+    >>> gold = [Document(text, [KeyPhrase((0, text.index(" ")), "Disease")]) for text in texts]
+    >>> pipeline = make_pipeline(KeyPhraseTagger(), DecisionThresholds()).fit(texts, gold)
+    >>> len(pipeline.predict(["Lupus is rare."])[0].phrases)
+    1
+    >>> pipeline.set_params(decisionthresholds__phrase=0.99).predict(["Lupus is rare."])[0].phrases
+    ()
     """
 
     def __init__(
