@@ -53,6 +53,7 @@ def fit_search(cv: Any, X: Any, y: Any, given: dict[str, Any]) -> None:
     given = checked_metadata(given, folds.count_rows(X))
     classes, numbers = number_classes(y, task)
     grammar = cv._grammar(X, y, weighted="sample_weight" in given)
+    _check_with_first_step(grammar, X, y)
     if not isinstance(cv.cv, Integral | None) and not hasattr(cv.cv, "split"):
         splitter = list(cv.cv)
     else:
@@ -117,6 +118,16 @@ def _check_keywords(cv: Any) -> None:
         map(callable, cv.callbacks or ())
     ):
         raise TypeError("callbacks must be a list of functions that take a trial.")
+
+
+def _check_with_first_step(grammar: Grammar, X: Any, y: Any) -> None:
+    """Let a step that reads unusual data name a mistake in it, by its row, before any trial."""
+    try:
+        first = grammar.build({})[0]
+    except Exception:
+        return  # that candidate's trial reports why
+    if hasattr(first, "check_data"):
+        first.check_data(X, y)
 
 
 def _seed(random_state: Any) -> int:

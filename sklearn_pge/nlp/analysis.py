@@ -131,6 +131,10 @@ class TextAnalyzer(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         return text_tags(super().__sklearn_tags__())
 
+    def check_data(self, X: Any, y: Any) -> None:
+        """Raise what `fit` would about `X` and `y`. A search calls this before any trial."""
+        as_gold(y, as_inputs(X))
+
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from the texts `X` and their gold Documents `y`."""
         self.fit_transform(X, y)

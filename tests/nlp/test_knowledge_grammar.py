@@ -104,6 +104,12 @@ def test_a_search_gives_a_pipeline_with_the_scores_of_cross_validation(given):
     assert ehealth_f1(TEST, search.predict(inputs(TEST, given))) > 0.85
 
 
+def test_a_search_names_a_bad_row_before_any_trial():
+    X = [*texts_of(TRAIN)[:-1], "Another text."]
+    with pytest.raises(ValueError, match=rf"^y\[{len(X) - 1}\] annotates"):
+        GrammarSearchCV(GRAMMAR, n_iter=2, cv=2).fit(X, TRAIN)
+
+
 def test_a_search_says_once_what_cannot_be_learned():
     gold = [*TRAIN, Document("Heat it", [KeyPhrase((0, 2), "Action")])]
     with pytest.warns(UnlearnableAnnotationWarning) as caught:
