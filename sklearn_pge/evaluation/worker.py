@@ -19,6 +19,7 @@ import psutil
 from sklearn_pge.evaluation import guard
 from sklearn_pge.evaluation.tasks import Limits, Result
 
+FOLDER_PREFIX = "sklearn_pge-"  # of a worker's own temporary folder
 _POLL_SECONDS = 0.01
 _START_ATTEMPTS = 3
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA")
@@ -81,7 +82,7 @@ class _Process:
         self.clock: float | None = None
         self.start_error: str | None = None
         self._memory_before = 0
-        self._folder = os.path.join(tempfile.gettempdir(), f"sklearn_pge-{uuid.uuid4().hex}")
+        self._folder = os.path.join(tempfile.gettempdir(), FOLDER_PREFIX + uuid.uuid4().hex)
         environment = {
             **_MALLOC,
             **os.environ,

@@ -11,13 +11,13 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from sklearn_pge.evaluation.cache import Cache
+from sklearn_pge.evaluation.worker import FOLDER_PREFIX
 from sklearn_pge.nlp import encoders
 from sklearn_pge.nlp.encoders import Reading
 
 # Readings last while any analysed texts use them, and the latest ones beyond that.
 _IN_USE: WeakValueDictionary[bytes, Reading] = WeakValueDictionary()
 _LATEST = Cache(2**28)
-_WORKER_PREFIX = "sklearn_pge-"
 
 
 def read(name: str, device: str, sentences: Sequence[tuple[str, ...]]) -> list[Reading]:
@@ -42,7 +42,7 @@ def read(name: str, device: str, sentences: Sequence[tuple[str, ...]]) -> list[R
 def _worker_folder() -> Path | None:
     """In a search's worker, return its temporary folder, which is removed when it ends."""
     folder = Path(os.environ.get("TMPDIR", ""))
-    return folder if folder.name.startswith(_WORKER_PREFIX) else None
+    return folder if folder.name.startswith(FOLDER_PREFIX) else None
 
 
 def _publish(key: bytes, reading: Reading) -> None:
@@ -54,7 +54,7 @@ def _publish(key: bytes, reading: Reading) -> None:
 
 def _fetch(key: bytes) -> Reading | None:
     if own := _worker_folder():
-        for folder in own.parent.glob(f"{_WORKER_PREFIX}*"):
+        for folder in own.parent.glob(f"{FOLDER_PREFIX}*"):
             with contextlib.suppress(OSError):  # not there, or gone with its worker
                 if folder.lstat().st_uid == own.stat().st_uid:
                     with np.load(folder / f"{key.hex()}.npz") as arrays:
