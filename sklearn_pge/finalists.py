@@ -71,8 +71,8 @@ class Finalists:
             return 0.0
         seconds = self._slowest
         if self.ballot:
-            likely = [n for n in self.ballot.ranked()[: self.ballot.size] if n not in self.refits]
-            seconds = sum(self.trials[n].folds[0].fit_time for n in likely) / 2
+            unfitted = self.ballot.members().keys() - self.refits.keys()
+            seconds = sum(self.trials[n].folds[0].fit_time for n in unfitted)
         handover = min(0.3 + self._slowest, _HANDOVER_SECONDS)
         return min(handover + _REFIT_FACTOR * seconds, _MAX_RESERVE * budget)
 

@@ -80,6 +80,7 @@ class Search:
             self._race,
             self._n_workers * budget if budget and settings.is_timed else math.inf,
             self._score,
+            finalists.ballot.gain if finalists.ballot else lambda folds: 0.0,
             lambda run, stage, result: self._checkpoint.record(
                 run.number, run.derivation, stage, result
             ),

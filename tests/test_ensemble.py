@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from mocks import outcome
 from sklearn.base import clone
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.ensemble import VotingClassifier, VotingRegressor
@@ -36,6 +37,31 @@ def test_a_vote_of_regressors_beats_each_of_them():
     assert search.score(*make_friedman1(2000, random_state=1)) == pytest.approx(
         search.ensemble_score_, abs=0.05
     )
+
+
+def test_racing_keeps_a_loser_only_if_it_adds_to_the_vote():
+    X, y = make_friedman1(1000, random_state=0)
+    grammar = Grammar("M := Ridge() | DummyRegressor() | DecisionTreeRegressor(max_depth=4)")
+    alone, vote = (
+        GrammarSearchCV(grammar, strategy="exhaustive", ensemble_size=size, random_state=0)
+        .fit(X, y)
+        .cv_results_["status"]
+        .tolist()
+        for size in (1, 3)
+    )
+    assert alone == ["ok", "dropped", "dropped"]
+    assert vote == ["ok", "dropped", "ok"]
+
+
+def test_a_seed_fixes_a_raced_vote_for_any_number_of_workers():
+    X, y = make_friedman1(300, random_state=0)
+    grammar = Grammar("M := Ridge(log(1, 99)) | DecisionTreeRegressor(max_depth=i(1, 9))")
+    one, two = (
+        GrammarSearchCV(grammar, n_iter=16, ensemble_size=3, n_jobs=n, random_state=0).fit(X, y)
+        for n in (1, 2)
+    )
+    assert outcome(one) == outcome(two)
+    assert np.array_equal(one.predict(X), two.predict(X))
 
 
 def test_the_score_is_not_flattered_by_the_selection():

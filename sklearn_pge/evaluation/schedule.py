@@ -20,7 +20,10 @@ from sklearn_pge.evaluation.tasks import Limits, Result, Status
 
 # A new worker takes about this long to start, so a task is waited for no longer.
 _RESTART_SECONDS = 1.0
-_SPARED_SHARE = 0.2  # of a time budget
+_SPARED_SHARE = 0.05  # of a time budget
+# A loser goes on while it saves this share of a vote's loss, and more for its share of the budget.
+_LEAST_GAIN = 0.001
+_GAIN_FOR_BUDGET = 0.02
 
 
 @dataclass(eq=False)
@@ -67,6 +70,7 @@ class Scheduler:
         race: Race,
         worker_seconds: float,
         score: Callable[[Result], float],
+        gain: Callable[[list[Result]], float],
         on_result: Callable[[Run, int, Result], None],
     ) -> None:
         self.limits = limits
@@ -77,6 +81,7 @@ class Scheduler:
         self._open_pool = open_pool
         self._pool: Pool | None = None
         self._score = score
+        self._gain = gain  # to a vote, from a candidate's first folds
         self._on_result = on_result
         self._running: dict[Future[Result], tuple[int, Run, int | None]] = {}
 
@@ -84,10 +89,7 @@ class Scheduler:
         """How `run` ends, if that is known. It is final for the first of the candidates."""
         results = run.finished()
         good = [result for result in results if result.status == "ok"]
-        folds = good[self.race.n_subsamples :]
-        share = folds[0].seconds * self.race.n_folds / self._worker_seconds if folds else 0.0
-        is_raced = run.raced and not (run.spared and share < _SPARED_SHARE)
-        if is_raced and (count := self.race.lost_after(list(map(self._score, good)), share)):
+        if count := self._dropped_after(run, good):
             return Outcome("dropped", None, good[:count])
         if len(good) < len(results):
             return Outcome(results[-1].status, results[-1].error, results)
@@ -95,6 +97,19 @@ class Scheduler:
             return Outcome("timeout", self._timeout_cause(), results)
         if len(results) == len(run.stages):
             return Outcome("ok", next((r.error for r in results if r.error), None), results)
+        return None
+
+    def _dropped_after(self, run: Run, good: list[Result]) -> int | None:
+        """The least number of stages which shows that `run` neither wins nor adds to a vote."""
+        first = self.race.n_subsamples
+        seconds = good[first].seconds * self.race.n_folds if good[first:] else 0.0
+        share = seconds / self._worker_seconds
+        if not run.raced or (run.spared and share < _SPARED_SHARE):
+            return None
+        if lost := self.race.lost_after(list(map(self._score, good)), share):
+            for count in range(lost, min(len(good) + 1, len(run.stages))):
+                if self._gain(good[first:count]) < _LEAST_GAIN + _GAIN_FOR_BUDGET * share:
+                    return count
         return None
 
     def advance(self, deadline: float) -> None:
