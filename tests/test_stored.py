@@ -58,6 +58,16 @@ def test_a_built_in_search_of_0_1_0_is_resumed(tmp_path, wine):
     assert_goes_on(GrammarSearchCV(grammar, n_iter=3, checkpoint=tmp_path).fit(*wine), wine)
 
 
+def test_a_built_in_vote_of_0_2_0_is_resumed(tmp_path, wine):
+    search = GrammarSearchCV(n_iter=4, ensemble_size=2, checkpoint=tmp_path, random_state=0)
+    today = search.fit(*wine).grammar_
+    [journal] = tmp_path.iterdir()
+    journal.write_bytes(stored := (STORED / "vote-0.2.0.journal").read_bytes())
+    assert search.fit(*wine).grammar_ != today
+    assert journal.read_bytes() == stored
+    assert search.score(*wine) > 0.95
+
+
 def test_a_journal_outlives_a_change_to_the_built_in_grammar(tmp_path, wine, monkeypatch):
     first = GrammarSearchCV(n_iter=3, checkpoint=tmp_path).fit(*wine)
     other = {"weights": {"Family": {"Trees": 99}}, "starts": []}

@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn_pge.grammar import Grammar
 from sklearn_pge.spaces import priors, steps
-from sklearn_pge.spaces.draft import Draft
+from sklearn_pge.spaces.draft import Draft, with_distinct_starts
 from sklearn_pge.spaces.features import Features, sequence
 from sklearn_pge.spaces.models import LARGE, Models
 from sklearn_pge.spaces.steps import Size
@@ -43,7 +43,7 @@ def builtin_grammar(X: Any, y: Any, task: str, *, weighted: bool = False) -> Gra
     >>> X, y = load_wine(return_X_y=True)
     >>> grammar = builtin_grammar(X, y, "classification")
     >>> grammar.rules["Trees"]
-    'TreeColumns TreeModel'
+    'TreeColumns Rotate TreeModel'
     >>> forests = grammar.replace(Family="Trees", TreeModel="Forest")
     >>> [type(model).__name__ for model in forests.models]
     ['RandomForestClassifier', 'ExtraTreesClassifier']
@@ -65,7 +65,8 @@ def builtin_grammar(X: Any, y: Any, task: str, *, weighted: bool = False) -> Gra
     features, models = Features(draft, table, target), Models(draft, target)
     add_table(features, models)
     grammar = draft.grammar(_first_starts(features, models))
-    return grammar.with_starts(priors.starts(grammar, prior["starts"]))
+    learned = priors.starts(grammar, prior["starts"], target.n_classes)
+    return with_distinct_starts(grammar, [*grammar.starts, *learned])
 
 
 def add_table(features: Features, models: Models) -> None:
@@ -107,7 +108,9 @@ def _add_trees(draft: Draft, features: Features, models: Models) -> None:
     models.add_boosting(size, impute=features.may_be_empty)
     models.add_forest(size)
     draft.choose("TreeModel", Boosting=5, Forest=2, CalibratedForest=1, Tree=0.2)
-    draft.add("Trees", "TreeColumns TreeModel")
+    models.add_rotate(Size(size.rows, features.number_width))
+    rotate = "Rotate" if "Rotate" in draft.rules else ""
+    draft.add("Trees", sequence("TreeColumns", rotate, "TreeModel"))
 
 
 def _add_scaled(draft: Draft, features: Features, models: Models) -> None:

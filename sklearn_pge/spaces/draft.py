@@ -41,7 +41,7 @@ class Draft:
         return name
 
     def grammar(self, starts: Iterable[Mapping[str, Any]] = ()) -> Grammar:
-        """Return the Grammar. Decisions that the data has left no room for drop out of `starts`."""
+        """Return the Grammar."""
         rules = parse(self._text(list(self.rules)))
         names: dict[str, None] = {}
 
@@ -58,12 +58,7 @@ class Draft:
             "".join(f"# {comment}\n" for comment in self.comments) + self._text(order),
             namespace={name: value for name, value in self.namespace.items() if name in names},
         )
-        distinct: dict[Derivation, dict[str, Any]] = {}
-        for start in starts:
-            derivation = grammar.derive(partial(Site.read, params=start))
-            decided = {key: value for key, value in start.items() if key in derivation.params}
-            distinct.setdefault(derivation, decided)
-        return grammar.with_starts(distinct.values())
+        return with_distinct_starts(grammar, starts)
 
     def _text(self, names: list[str]) -> str:
         width = max(map(len, names))
@@ -101,6 +96,16 @@ class Names:
         name = self.new(wanted)
         self.namespace[name] = value
         return name
+
+
+def with_distinct_starts(grammar: Grammar, starts: Iterable[Mapping[str, Any]]) -> Grammar:
+    """Each pipeline once, and without the decisions that the data has left no room for."""
+    distinct: dict[Derivation, dict[str, Any]] = {}
+    for start in starts:
+        derivation = grammar.derive(partial(Site.read, params=start))
+        decided = {key: value for key, value in start.items() if key in derivation.params}
+        distinct.setdefault(derivation, decided)
+    return grammar.with_starts(distinct.values())
 
 
 def call(name: str, *arguments: str | bool) -> str:

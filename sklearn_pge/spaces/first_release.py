@@ -170,3 +170,6 @@ class _FirstModels(Models):
 
     def add_kernel(self, size: Size) -> None:
         pass
+
+    def add_rotate(self, size: Size) -> None:
+        pass

@@ -7,6 +7,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 
 from sklearn_pge.spaces.draft import Draft, call, clip
+from sklearn_pge.spaces.features import MEAN_IMPUTER
 from sklearn_pge.spaces.steps import Size, select_best
 from sklearn_pge.spaces.target import Target
 
@@ -27,6 +28,15 @@ class Models:
         draft.put("log_target", self._log_target())
         draft.add("Target", "StandardScaler() @ 2", target.positive and "log_target @ 1")
 
+    def add_rotate(self, size: Size) -> None:
+        """Add Rotate, which lets trees split across several numbers at once."""
+        rows, width = size
+        if 2 <= width <= 100 and 100 <= rows <= LARGE:
+            normal = 'QuantileTransformer(n_quantiles=50, output_distribution="normal")'
+            axes = f"{MEAN_IMPUTER} {normal} PCA(n_components={min(width, 8)})"
+            self.draft.add("Axes", call("make_union", '"passthrough"', axes))
+            self.draft.add("Rotate", "none @ 3", "Axes @ 1")
+
     def add_boosting(self, size: Size, *, impute: bool = False) -> None:
         """Add Boosting. It takes missing values, but fails on a column that has nothing else."""
         rows, width = size
@@ -40,7 +50,7 @@ class Models:
     def _add_booster(self, size: Size, opening: str) -> None:
         (rows, width), target = size, self.target
         trees_a_round = target.n_classes if target.n_classes > 2 else 1
-        rounds = clip(4000 / trees_a_round * min(1, 100 / width), 30, 1000)
+        rounds = clip(2500 / trees_a_round * min(1, 100 / width), 30, 1000)
         stops = self._can_stop_early(rows)
         rounds = rounds if stops else min(rounds, clip(450 / trees_a_round, 100, 250))
         usual = min(rounds, clip(6e9 / size.cells, 40, 300) if stops else 50)
@@ -58,6 +68,7 @@ class Models:
             "l2_regularization=log(0.001, 30, mean=0.5)",
             target.classification and "tol=0.0001",  # for regression it would be in y's units
             f"early_stopping={'True @ 6 | False' if stops else False}",
+            stops and "n_iter_no_change=15",
             self.class_weight,
         )
         self.draft.add("Boosted", model)
@@ -149,7 +160,16 @@ class Models:
             self.draft.add("SVM", self._calibrated(call("SVC", strength, gamma)))
 
     def add_mlp(self, size: Size) -> None:
-        """Add MLP: full-batch on small tables, where a hold-out is too noisy to stop on."""
+        """Add MLP, and Expand, which lets it follow a sharp bend in one feature."""
+        rows, width = size
+        self._add_networks(size)
+        bends = "QuantileTransformer(n_quantiles=50) SplineTransformer(n_knots=5, degree=1)"
+        self.draft.add("Bends", call("make_union", '"passthrough"', bends))
+        self.draft.add("Expand", "none @ 3", width <= 64 and 100 <= rows <= 50_000 and "Bends @ 1")
+        self.draft.add("MLP", "Network" in self.draft.rules and "Expand Network")
+
+    def _add_networks(self, size: Size) -> None:
+        """Add Network: full-batch on small tables, where a hold-out is too noisy to stop on."""
         rows, width = size
         full_batch = call(
             f"MLP{self.suffix}",
@@ -172,14 +192,41 @@ class Models:
         )
         small = rows <= 30_000 and size.cells <= 1_000_000 and width <= 1000
         stops = rows >= 1500 and width <= 2000 and self._can_stop_early(rows)
+        passes = clip(min(3e5 / rows, 6e7 / size.cells), 12, 50)
+        batched = 400 <= rows <= LARGE and width <= 500
         for name, model in (
             ("FullBatch", small and full_batch),
             ("Stochastic", stops and stochastic),
+            ("Brief", batched and self._fixed_passes(rows, passes)),
+            ("Long", batched and self._fixed_passes(rows, 3 * passes)),
         ):
             if model:
                 self.draft.add(name, self._scaled_target(model))
                 self.draft.add(f"Bagged{name}", self._bagged(name, rows))
-        self.draft.choose("MLP", FullBatch=4, Stochastic=2, BaggedFullBatch=2, BaggedStochastic=1)
+        self.draft.choose(
+            "Network", FullBatch=4, Brief=3, Long=1, Stochastic=1, BaggedFullBatch=2, BaggedBrief=1
+        )
+
+    def _fixed_passes(self, rows: int, passes: int) -> str:
+        """An MLP that holds no rows out, and whose cost is known beforehand."""
+        # No pass gains this `tol`, so the rate drops to a fifth after 60% of the passes.
+        annealed = [
+            'solver="sgd"',
+            "learning_rate_init=log(0.02, 0.15, mean=0.1)",
+            'learning_rate="adaptive"',
+            "tol=1e9",
+            f"n_iter_no_change={int(0.6 * passes)}",
+        ]
+        # Squared error has no bounded gradient, and can make SGD diverge.
+        adam = ["learning_rate_init=log(0.001, 0.01, mean=0.003)"]
+        return call(
+            f"MLP{self.suffix}",
+            "hidden_layer_sizes=(128, 64) @ 3 | (64, 32) | (256, 128)",
+            f"alpha=log(0.003, 1.5, mean={min(max(300 / rows, 0.015), 0.3):.2g})",
+            f"batch_size={clip(rows / 40, 32, 128 if self.target.classification else 256)}",
+            f"max_iter={passes}",
+            *(annealed if self.target.classification else adam),
+        )
 
     def add_neighbours(self, size: Size, *, metric: str = "") -> None:
         """Add Neighbours, which takes no weights."""

@@ -10,12 +10,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sklearn_pge.grammar import Derivation, Grammar, Range, Site
+from sklearn_pge.grammar import Grammar, Range, Site
 
 FILE = Path(__file__).with_suffix(".json")
 #: The decisions that say which model a pipeline has.
-MODEL_RULES = ("Family", "TreeModel", "Booster", "Forest", "Model", "MLP")
+MODEL_RULES = ("Family", "TreeModel", "Booster", "Forest", "Model", "Network")
 _SIZES = {"small": 1_500, "medium": 8_000}
+_FEW_CLASSES = 5
 
 Recipe = dict[str, Any]
 
@@ -28,15 +29,6 @@ def load() -> dict[str, Any]:
 def shape(task: str, n_rows: int) -> str:
     size = next((name for name, most in _SIZES.items() if n_rows <= most), "large")
     return f"{task}, {size}"
-
-
-def recipe_of(derivation: Derivation) -> Recipe:
-    return {
-        site.name: round(site.node.to_unit(value) - site.node.mean, 2)
-        if isinstance(site.node, Range)
-        else str(site.node.labels[value])
-        for site, value in derivation.decisions
-    }
 
 
 def follow(grammar: Grammar, recipe: Recipe) -> dict[str, Any] | None:
@@ -64,12 +56,14 @@ def follow(grammar: Grammar, recipe: Recipe) -> dict[str, Any] | None:
     }
 
 
-def starts(grammar: Grammar, recipes: list[Recipe]) -> list[dict[str, Any]]:
-    """The grammar's own starts, and then those of `recipes`, each pipeline once."""
-    found = list(grammar.starts)
+def starts(grammar: Grammar, recipes: list[Recipe], n_classes: int) -> list[dict[str, Any]]:
+    """The starts of those `recipes` whose models the grammar has."""
+    if n_classes > _FEW_CLASSES:  # boosting fits a tree for each, which makes it the dearest
+        recipes = sorted(recipes, key=lambda recipe: "Booster" in recipe)
+    found = []
     for recipe in recipes:
         # Numbers that suit one form of a model say little about the form that stands in for it.
         plain = {name: recipe[name] for name in recipe if name in ("Family", "TreeModel", "Model")}
         if start := follow(grammar, recipe) or follow(grammar, plain):
             found.append(start)
-    return list({grammar.derivation(start): start for start in found}.values())
+    return found

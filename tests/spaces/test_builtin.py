@@ -141,6 +141,36 @@ def test_starts_begin_with_a_linear_model_and_hold_every_family(task, rows):
     assert all(model in texts for model in ("HistGradientBoosting", "MLP", "ExtraTrees"))
 
 
+def test_with_many_classes_boosting_is_the_last_start():
+    X, _ = numbers(3_000, 8)
+    starts = builtin_grammar(X, np.arange(3_000) % 20, "classification").starts
+    boosts = ["Booster" in start for start in starts]
+    assert boosts[-1]
+    assert boosts == sorted(boosts)
+
+
+def test_an_mlp_of_fixed_passes_lowers_its_rate_once():
+    X, y = numbers(600, 3)
+    start = {"Family": "Scaled", "Model": "MLP", "Network": "Brief"}
+    pipeline = builtin_grammar(X, y, "classification").with_seed(0).build(start).fit(X, y)
+    network = pipeline[-1]
+    assert network.n_iter_ == network.max_iter
+    assert network._optimizer.learning_rate == pytest.approx(network.learning_rate_init / 5)
+
+
+def test_rotated_trees_follow_a_slanted_border():
+    X, _ = numbers(2_000, 2)
+    X[:, 1] += X[:, 0]
+    y = X[:, 1] > 2**0.5 * X[:, 0]
+    grammar = builtin_grammar(X, y, "classification")
+    start = {"Family": "Trees", "TreeModel": "Tree", "DecisionTreeClassifier__max_depth": 2}
+    plain, rotated = (
+        grammar.build(start | {"Rotate": rotate}).fit(X, y).score(X, y)
+        for rotate in ("none", "Axes")
+    )
+    assert rotated > 0.95 > 0.85 > plain
+
+
 def test_an_odd_row_gets_no_absurd_prediction_from_a_log_target():
     X, _ = numbers(200, 3)
     y = np.exp(X[:, 0])
@@ -152,8 +182,7 @@ def test_an_odd_row_gets_no_absurd_prediction_from_a_log_target():
 
 
 def test_a_recipe_follows_the_ranges_of_another_grammar():
-    here = Grammar("Model := SVM | GaussianNB()\nSVM := SVC(gamma=log(0.001, 10, mean=0.1))")
-    recipe = priors.recipe_of(here.derivation({"SVC__gamma": 1.0}))
+    recipe = {"Model": "SVM", "SVC__gamma": 0.25}  # a quarter of the range above its mean
     there = Grammar("Model := GaussianNB() | SVM\nSVM := SVC(gamma=log(0.0001, 1, mean=0.01))")
     assert priors.follow(there, recipe) == {"Model": "SVM", "SVC__gamma": 0.1}
     assert priors.follow(Grammar("Model := GaussianNB() | BernoulliNB()"), recipe) is None
