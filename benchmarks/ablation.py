@@ -3,14 +3,20 @@
 Figures are ratios of log loss or RMSE, as geometric means over the tables, with standard errors.
 """
 
+import warnings
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 from common import parser, print_header, print_row, read_table, run_parts, split, tables
+from joblib import Parallel, delayed
+from sklearn.base import clone
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
 from systems import SCORING
 
 from sklearn_pge import PGE, GrammarSearchCV, builtin_grammar
+from sklearn_pge.spaces import priors
 
 
 class CostBlind(PGE):
@@ -30,69 +36,85 @@ STRATEGIES = {
 
 
 def problems(args, rows=None):
-    """Each table and seed: the task, at most `rows` rows to search on, and rows to test on."""
+    """For each table and seed: a seed, the task, at most `rows` rows to search on, and a test."""
     for seed in args.seeds:
-        for name, task in tables(args.data, args.use).items():
+        for number, (name, task) in enumerate(tables(args.data, args.use).items()):
             X, X_test, y, y_test = split(*read_table(args.data, name), task, seed)
             if task == "regression" or (y[:rows].value_counts() >= 3).sum() == y.nunique():
-                yield seed, task, (X[:rows], y[:rows]), (X_test[:3000], y_test[:3000])
+                # With one seed for all tables, they would try much the same candidates.
+                yield 100 * seed + number, task, (X[:rows], y[:rows]), (X_test, y_test)
 
 
-def report(title, rows):
-    """`rows` has the losses of each problem by name. The first name is the reference."""
-    losses = pd.DataFrame(rows)
-    logs = np.log(losses.div(losses.iloc[:, 0], axis=0))
-    print_header(f"{title}, {len(logs)} runs", "Ratio", "Better", "Worse")
-    for name, log in logs.items():
-        ratio = f"{np.exp(log.mean()):.3f} ± {log.sem():.3f}"
-        print_row(name, ratio, (log < 0).sum(), (log > 0).sum())
+def report(title, measure, cases, reference=None):
+    """`measure` gives the losses of a problem by name. The first name is the default reference."""
+    losses = pd.DataFrame(Parallel(-1)(delayed(quietly)(measure, *case) for case in cases))
+    for column in filter(None, [losses.columns[0], reference]):
+        print_header(f"{title} over {column}, {len(losses)} runs", "Ratio", "Better", "Worse")
+        for name, log in np.log(losses.div(losses[column], axis=0)).items():
+            ratio = f"{np.exp(log.mean()):.3f} ± {log.sem():.3f}"
+            print_row(name, ratio, (log < 0).sum(), (log > 0).sum())
+
+
+def quietly(function, *arguments):
+    with warnings.catch_warnings(action="ignore"):
+        return function(*arguments)
+
+
+def by_strategy(seed, task, train, test):
+    grammar, row = builtin_grammar(*train, task).with_starts([]), {}
+    cv = (ShuffleSplit if task == "regression" else StratifiedShuffleSplit)(1, test_size=0.5)
+    for name, strategy in STRATEGIES.items():
+        counts = (150, 50) if name == "random" else (50,)
+        search = GrammarSearchCV(grammar, strategy=strategy, n_iter=counts[0], cv=cv)
+        search.set_params(scoring=SCORING[task], refit=False, random_state=seed)
+        scores = search.fit(*train).cv_results_["mean_test_score"]
+        row |= {f"{name}, {n} trials": -np.nanmax(scores[:n]) for n in counts}
+    return row
+
+
+def by_part(seed, task, train, test):
+    grammar = builtin_grammar(*train, task)
+    with patch.dict(priors.load()[priors.shape(task, len(train[1]))], weights={}):
+        unweighted = builtin_grammar(*train, task)
+    unstopped = grammar.rules["Boosted"].replace("True @ 6 | False", "True @ 0 | False")
+    variants = {
+        "the default": {},
+        "without starts": {"grammar": grammar.with_starts([])},
+        "without learned weights": {"grammar": unweighted},
+        "without racing": {"racing": False},
+        "without early stopping of boosting": {"grammar": grammar.replace(Boosted=unstopped)},
+        "without costs": {"strategy": CostBlind()},
+    }
+    search = GrammarSearchCV(grammar, scoring=SCORING[task], time_budget=10, random_state=seed)
+    return {
+        name: -clone(search).set_params(**keywords).fit(*train).score(*test)
+        for name, keywords in variants.items()
+    }
+
+
+def by_length(seed, task, train, test):
+    search = GrammarSearchCV(task, scoring=SCORING[task], n_iter=120, random_state=seed)
+    results, row = search.set_params(refit=False).fit(*train).cv_results_, {}
+    for count in (15, 30, 60, 120):
+        leader = results["params"][np.nanargmax(results["mean_test_score"][:count])]
+        model = search.grammar_.build(leader).fit(*train)
+        row[f"{count} trials"] = -get_scorer(SCORING[task])(model, *test)
+    return row
 
 
 def trials(args):
     """The best validation loss without starts, on 700 rows split once."""
-    rows = []
-    for seed, task, train, _ in problems(args, 700):
-        grammar, row = builtin_grammar(*train, task).with_starts([]), {}
-        cv = (ShuffleSplit if task == "regression" else StratifiedShuffleSplit)(1, test_size=0.5)
-        for name, strategy in STRATEGIES.items():
-            counts = (150, 50) if name == "random" else (50,)
-            search = GrammarSearchCV(grammar, strategy=strategy, n_iter=counts[0], cv=cv)
-            search.set_params(scoring=SCORING[task], refit=False, random_state=seed + len(rows))
-            scores = search.fit(*train).cv_results_["mean_test_score"]
-            row |= {f"{name}, {n} trials": -np.nanmax(scores[:n]) for n in counts}
-        rows.append(row)
-    report("Validation loss", rows)
+    report("Validation loss", by_strategy, problems(args, 700), reference="pge, 50 trials")
 
 
 def budget(args):
-    """The test loss after 15 s."""
-    rows = []
-    for seed, task, train, test in problems(args):
-        variants = {
-            "the default": {},
-            "without starts": {"grammar": builtin_grammar(*train, task).with_starts([])},
-            "without racing": {"racing": False},
-            "without costs": {"strategy": CostBlind()},
-        }
-        rows.append({})
-        for name, keywords in variants.items():
-            search = GrammarSearchCV(task, scoring=SCORING[task], time_budget=15, random_state=seed)
-            rows[-1][name] = -search.set_params(**keywords).fit(*train).score(*test)
-    report("Test loss", rows)
+    """The test loss after 10 s, with one search on each core."""
+    report("Test loss", by_part, problems(args))
 
 
 def length(args):
     """The test loss of the leader, as a search on 200 rows goes on."""
-    rows = []
-    for seed, task, train, test in problems(args, 200):
-        search = GrammarSearchCV(task, scoring=SCORING[task], n_iter=120, random_state=seed)
-        results = search.set_params(refit=False).fit(*train).cv_results_
-        rows.append({})
-        for count in (10, 30, 60, 120):
-            leader = results["params"][np.nanargmax(results["mean_test_score"][:count])]
-            model = search.grammar_.build(leader).fit(*train)
-            rows[-1][f"{count} trials"] = -get_scorer(SCORING[task])(model, *test)
-    report("Test loss", rows)
+    report("Test loss", by_length, problems(args, 200))
 
 
 def main():
