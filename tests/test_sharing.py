@@ -126,3 +126,13 @@ def test_polynomial_features_too_large_to_hold_are_refused():
     with pytest.warns(FitFailedWarning, match="PolynomialFeatures would make"):
         search.fit(wide, np.arange(1000) % 2)
     assert search.cv_results_["status"].tolist() == ["invalid", "invalid", "ok"]
+
+
+def test_built_in_candidates_share_frames_unharmed():
+    frame = pd.DataFrame(np.random.default_rng(0).random((120, 3)), columns=["a", "b", "c"])
+    frame, y = frame.assign(kind=["x", "y", "z"] * 40), frame["a"] > 0.5
+    search = GrammarSearchCV(n_iter=14, cv=2, racing=False, error_score="raise", random_state=0)
+    expected = clone(search).fit(frame, y).cv_results_["mean_test_score"]
+    with config_context(transform_output="pandas"):
+        found = search.fit(frame, y).cv_results_["mean_test_score"]
+    assert found == pytest.approx(expected, abs=0.05)

@@ -22,14 +22,19 @@ class Replay:
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        return self.output
+        return _renamable(self.output)
 
     def transform(self, X: Any) -> Any:
-        return self.test_output
+        return _renamable(self.test_output)
 
     @property
     def get_feature_names_out(self) -> Any:
         return self.fitted.get_feature_names_out
+
+
+def _renamable(output: Any) -> Any:
+    """ColumnTransformer renames the columns of a frame in place, and the cache holds this one."""
+    return copy.copy(output) if hasattr(output, "columns") else output
 
 
 def separable(step: Any, X: Any) -> bool:
