@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from sklearn import get_config
+
 from sklearn_pge.grammar import Grammar
 from sklearn_pge.spaces import priors, steps
 from sklearn_pge.spaces.draft import Draft, with_distinct_starts
@@ -12,6 +14,11 @@ from sklearn_pge.spaces.table import describe
 from sklearn_pge.spaces.target import describe_target
 
 Start = dict[str, Any]
+# Texts are no frame, and the other readers call methods of pandas.
+_READERS_BROKEN_BY = {
+    "pandas": ("read_text",),
+    "polars": ("read_text", "read_numbers", "read_categories"),
+}
 
 
 def builtin_grammar(X: Any, y: Any, task: str, *, weighted: bool = False) -> Grammar:
@@ -59,14 +66,26 @@ def builtin_grammar(X: Any, y: Any, task: str, *, weighted: bool = False) -> Gra
         )
     if table.stays_sparse:
         draft = Draft()
-        return draft.grammar(add_sparse(Features(draft, table, target), Models(draft, target)))
+        starts = add_sparse(Features(draft, table, target), Models(draft, target))
+        _check_output(draft)
+        return draft.grammar(starts)
     prior = priors.load()[priors.shape(task, table.n_rows)]
     draft = Draft(prior["weights"])
     features, models = Features(draft, table, target), Models(draft, target)
     add_table(features, models)
+    _check_output(draft)
     grammar = draft.grammar(_first_starts(features, models))
     learned = priors.starts(grammar, prior["starts"], target.n_classes)
     return with_distinct_starts(grammar, [*grammar.starts, *learned])
+
+
+def _check_output(draft: Draft) -> None:
+    output = get_config()["transform_output"]
+    if draft.namespace.keys() & _READERS_BROKEN_BY.get(output, ()):
+        raise ValueError(
+            f"The steps that read these columns cannot work under transform_output={output!r}. "
+            'Fit and predict inside sklearn.config_context(transform_output="default").'
+        )
 
 
 def add_table(features: Features, models: Models) -> None:

@@ -193,16 +193,17 @@ class Models:
         small = rows <= 30_000 and size.cells <= 1_000_000 and width <= 1000
         stops = rows >= 1500 and width <= 2000 and self._can_stop_early(rows)
         passes = clip(min(3e5 / rows, 6e7 / size.cells), 12, 50)
-        batched = 400 <= rows <= LARGE and width <= 500
+        # A small batch may hold only weights of zero, on which an MLP fails.
+        batched = 400 <= rows <= LARGE and width <= 500 and not self.target.weighted
         for name, model in (
             ("FullBatch", small and full_batch),
             ("Stochastic", stops and stochastic),
             ("Brief", batched and self._fixed_passes(rows, passes)),
             ("Long", batched and self._fixed_passes(rows, 3 * passes)),
         ):
-            if model:
-                self.draft.add(name, self._scaled_target(model))
-                self.draft.add(f"Bagged{name}", self._bagged(name, rows))
+            self.draft.add(name, model and self._scaled_target(model))
+        for name in self.draft.rules.keys() & {"FullBatch", "Brief"}:
+            self.draft.add(f"Bagged{name}", self._bagged(name, rows))
         self.draft.choose(
             "Network", FullBatch=4, Brief=3, Long=1, Stochastic=1, BaggedFullBatch=2, BaggedBrief=1
         )

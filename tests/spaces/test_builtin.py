@@ -11,9 +11,11 @@ import pandas as pd
 import pytest
 from raw_tables import messy_frame, texts
 from scipy import sparse
+from sklearn import config_context
 from sklearn.datasets import make_classification
 from sklearn.utils.validation import has_fit_parameter
 
+from sklearn_pge import GrammarSearchCV
 from sklearn_pge.grammar import Choice, Grammar
 from sklearn_pge.spaces import builtin_grammar, priors
 
@@ -114,6 +116,14 @@ def test_weighted_grammars_hold_no_step_that_learns_from_y_without_weights(data)
     assert len(learners) > 5
     assert all(has_fit_parameter(step, "sample_weight") for step in learners)
     assert not any(hasattr(step, "fit_resample") for step in steps)
+
+
+def test_no_start_fails_on_weights_of_zero():
+    X, y = numbers(417, 4)
+    weight = (np.arange(417) % 7 == 0).astype(float)
+    grammar = builtin_grammar(X, y, "classification", weighted=True)
+    search = GrammarSearchCV(n_iter=len(grammar.starts), racing=False, random_state=0)
+    assert set(search.fit(X, y, sample_weight=weight).cv_results_["status"]) == {"ok"}
 
 
 def test_a_long_table_gets_no_quadratic_model_and_a_cheap_first_start():
@@ -218,6 +228,14 @@ def test_the_grammar_does_not_depend_on_the_hash_seed():
     printed = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
     grammar = builtin_grammar(*messy_frame(100), "classification")
     assert printed.strip() == joblib.hash(pickle.loads(pickle.dumps(grammar)))
+
+
+@pytest.mark.parametrize(("output", "data"), [("pandas", texts), ("polars", messy_frame)])
+def test_an_output_setting_that_breaks_the_readers_is_named(output, data):
+    with config_context(transform_output=output):
+        with pytest.raises(ValueError, match=f"transform_output='{output}'"):
+            builtin_grammar(*data(100), "classification")
+        assert builtin_grammar(*numbers(100, 3), "classification").starts
 
 
 def test_several_outputs_and_unknown_tasks_are_refused():
