@@ -49,6 +49,7 @@ def main():
     arguments.add_argument("--parts", nargs="+", default=["random", "all", "ngrams"])
     arguments.add_argument("--sets", nargs="+", default=list(LOADERS), choices=LOADERS)
     arguments.add_argument("--share", type=float, default=1, help="of the 4,750, for the peer")
+    arguments.add_argument("--text-share", type=float, default=1, help="of the 35, likewise")
     args = arguments.parse_args()
     warnings.simplefilter("ignore")
     threadpool_limits(1)
@@ -78,6 +79,7 @@ def main():
             "ngrams",
             texts,
             y,
+            share=args.text_share,
             cv=3,
             strategy="exhaustive",
         )

@@ -1,7 +1,7 @@
 """A weighted vote of candidates, chosen from their stored out-of-fold predictions."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -22,6 +22,12 @@ _SELECTION_ROWS = 10_000
 _SHARES = (0, 0.1, 0.25, 0.5)  # of a vote, at which a new candidate is tried
 
 Loss = Callable[[np.ndarray], np.ndarray]
+
+
+class Member(NamedTuple):
+    name: str
+    fit: Result
+    weight: float
 
 
 class Ballot:
@@ -138,12 +144,11 @@ def _thinned(places: np.ndarray) -> np.ndarray:
     return places[:: -(-len(places) // _SELECTION_ROWS)]
 
 
-def fitted_vote(
-    models: Mapping[int, Pipeline], weights: Mapping[int, float], problem: Problem
-) -> Pipeline:
+def fitted_vote(fitted: list[Member], problem: Problem) -> Pipeline:
     """scikit-learn's voting estimator around members that are already fitted."""
-    members = [(f"trial_{number}", models[number]) for number in weights]
-    vote = _vote([(n, FrozenEstimator(m)) for n, m in members], list(weights.values()), problem)
+    members = [(member.name, member.fit.model) for member in fitted]
+    weights = [member.weight for member in fitted]
+    vote = _vote([(name, FrozenEstimator(model)) for name, model in members], weights, problem)
     vote.fit(problem.X, problem.y)
     # Thawed, so that a clone of the vote learns afresh.
     vote.estimators = [(name, clone(model)) for name, model in members]

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_pge.ensemble import Ballot
+from sklearn_pge.ensemble import Ballot, Member
 from sklearn_pge.evaluation.tasks import Result
 from sklearn_pge.trials import Trial, comparable
 
-# A refit is expected to take this many times a fold's fit, and a worker at most this to come free.
-_REFIT_FACTOR = 1.4
-_HANDOVER_SECONDS = 1.5
+_REFIT_FACTOR = 1.4  # times a fold's fit
+_HANDOVER_SECONDS = 2.4  # to wait for a busy worker in vain, and then start another
 _MAX_RESERVE = 0.4  # of the budget
+_COPIES = 1.5  # of a typical member of a vote, for which time is kept
 
 
 class Finalists:
@@ -40,6 +40,7 @@ class Finalists:
         self._table = table
         self._prefer_simple = prefer_simple
         self._slowest = 0.0
+        self._copies: dict[int, list[Result]] = {}
 
     @property
     def will_refit(self) -> bool:
@@ -49,6 +50,7 @@ class Finalists:
         self.trials.append(trial)
         if trial.status == "ok":
             self.leader = max(self.leader or trial, trial, key=self._standing)
+        if trial.folds:
             self._slowest = max(self._slowest, trial.folds[0].fit_time)
         if self.ballot:
             self.ballot.add(trial, predictions)
@@ -62,18 +64,25 @@ class Finalists:
             best = max(self.refits, key=lambda n: self._standing(self.trials[n]))
             self.refits = {best: self.refits[best]}
 
+    def add_copy(self, number: int, result: Result) -> None:
+        if result.status == "ok":
+            self._copies.setdefault(number, []).append(result)
+
     def has_model(self) -> bool:
         return bool(self.refits if self._refit else self.leader)
 
-    def reserve(self, budget: float) -> float:
+    def reserve(self, budget: float, *, copies: bool) -> float:
         """Seconds to keep for the refits that can only be chosen when the search is over."""
         if not self.refits or not (self.ballot or callable(self._refit)):
             return 0.0
         seconds = self._slowest
         if self.ballot:
-            unfitted = self.ballot.members().keys() - self.refits.keys()
-            seconds = sum(self.trials[n].folds[0].fit_time for n in unfitted)
-        handover = min(0.3 + self._slowest, _HANDOVER_SECONDS)
+            seconds = sum(
+                self.trials[n].folds[0].fit_time
+                * ((n not in self.refits) + copies * _COPIES * weight)
+                for n, weight in self.ballot.members().items()
+            )
+        handover = min(0.3 + _REFIT_FACTOR * self._slowest, _HANDOVER_SECONDS)
         return min(handover + _REFIT_FACTOR * seconds, _MAX_RESERVE * budget)
 
     def unfitted_leader(self, fit_time: float = math.inf) -> list[Trial]:
@@ -90,8 +99,25 @@ class Finalists:
         """Choose the winner and any ensemble, and list those of them that have no model yet."""
         if self.winner is None:
             self._choose()
-        numbers = [*self.weights] or ([self.winner.number] if self.winner else [])
-        return [self.trials[n] for n in numbers if self._refit and n not in self.refits]
+        return [self.trials[n] for n in self._shares() if self._refit and n not in self.refits]
+
+    def can_vote(self) -> bool:
+        """Whether a vote is chosen and fitted. A lone winner may lack the probabilities for one."""
+        return bool(self.weights) and self.weights.keys() <= self.refits.keys() & self._voters()
+
+    def members(self) -> list[Member]:
+        """The fitted winner, or the members of the vote; nothing if a model is lacking."""
+        if not self._shares().keys() <= self.refits.keys():
+            return []
+        return [
+            Member(f"trial_{number}" + f"_copy_{k}" * (k > 0), fit, weight / len(fits))
+            for number, weight in self._shares().items()
+            for fits in [[self.refits[number], *self._copies.get(number, [])]]
+            for k, fit in enumerate(fits)
+        ]
+
+    def _shares(self) -> dict[int, float]:
+        return self.weights or ({self.winner.number: 1.0} if self.winner else {})
 
     def give_up(self, cause: str) -> None:
         """Choose among the models at hand, since there is no time for another refit."""

@@ -219,6 +219,7 @@ def _settings(cv: Any, strategy: Strategy, started: float) -> Settings:
         limits=Limits(None if cv.trial_timeout is None else float(cv.trial_timeout), memory),
         n_jobs=cv.n_jobs,
         racing=_is_raced(cv),
+        guarded=bool(cv._builtin_name()),
         callbacks=cv.callbacks or (),
     )
 
@@ -286,20 +287,14 @@ def _store(cv: Any, search: Search, results: dict[str, Any], winner: Trial | Non
         cv.best_params_ = winner.params
         if not callable(cv.refit):
             cv.best_score_ = winner.score
-    weights = finalists.weights or {winner.number: 1.0}
-    if not all(number in finalists.refits for number in weights):
+    if not (members := finalists.members()):
         return
-    models = {number: finalists.refits[number].model for number in weights}
-    cv.refit_time_ = sum(finalists.refits[number].fit_time for number in weights)
-    if finalists.ballot and finalists.weights:
-        can_vote = set(weights) <= set(finalists.ballot.ranked())
-        cv.best_estimator_ = (
-            fitted_vote(models, weights, search.problem) if can_vote else models[winner.number]
-        )
-        cv.ensemble_ = [(models[number], weight) for number, weight in weights.items()]
+    cv.refit_time_ = sum(member.fit.fit_time for member in members)
+    is_vote = finalists.can_vote()
+    cv.best_estimator_ = fitted_vote(members, search.problem) if is_vote else members[0].fit.model
+    if finalists.weights:
+        cv.ensemble_ = [(member.fit.model, member.weight) for member in members]
         cv.ensemble_score_ = finalists.vote_score
-    else:
-        cv.best_estimator_ = models[winner.number]
 
 
 def _warn_of_winner(cv: Any, search: Search) -> None:

@@ -15,6 +15,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from sklearn_pge.checkpoint import Checkpoint
+from sklearn_pge.copies import Copies
 from sklearn_pge.evaluation.cost import modelled_seconds
 from sklearn_pge.evaluation.evaluator import Problem
 from sklearn_pge.evaluation.journal import Journal
@@ -32,6 +33,8 @@ from sklearn_pge.trials import BUDGET_ENDED, STOPPED, Trial
 # Starting a worker can take all of a very short budget, so the first model gets this much more.
 _GRACE_SECONDS = 1.5
 _SLOW_REFIT = 3  # times a fold's fit
+# A candidate that saves this share of a vote's loss matters more than the refits of the others.
+_GREAT_GAIN = 0.1
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Settings:
     limits: Limits
     n_jobs: int | None
     racing: bool
+    guarded: bool  # against overfitting a small table
     callbacks: Sequence[Callable[[Trial], Any]]
 
     @property
@@ -71,7 +75,7 @@ class Search:
         self._checkpoint = Checkpoint(
             journal, grammar, problem.stages, [limits.seconds, limits.memory, budget]
         )
-        self._race = Race(problem.stages, problem.n_folds)
+        self._race = Race(problem.stages, problem.n_folds, guarded=settings.guarded)
         self._n_workers = count_workers(settings.n_jobs)
         has_limits = bool(budget or limits.seconds or limits.memory)
         self._scheduler = Scheduler(
@@ -97,6 +101,7 @@ class Search:
                 self._search()
                 self._cut_short(BUDGET_ENDED)
                 self._finish()
+                self._add_copies()
         except KeyboardInterrupt:
             self._cut_short(STOPPED)
             raise
@@ -110,7 +115,7 @@ class Search:
     def _search(self) -> None:
         scheduler, budget = self._scheduler, self.settings.time_budget
         while not self._stopped:
-            deadline = self._deadline() - (self.finalists.reserve(budget) if budget else 0)
+            deadline = self._deadline() - (self._reserve(budget) if budget else 0)
             if time.monotonic() >= deadline:
                 return
             if self._may_ask():
@@ -128,6 +133,14 @@ class Search:
                 self._refit(self._refit_due(deadline))
                 scheduler.advance(deadline)
                 self._collect_refits()
+
+    def _reserve(self, budget: float) -> float:
+        ballot, pending = self.finalists.ballot, self._scheduler.candidates
+        folds = pending[0].finished()[self._race.n_subsamples :] if pending else []
+        if ballot and ballot.gain(folds) > _GREAT_GAIN:
+            return 0.0
+        is_past_starts = len(self.trials) >= len(self._proposer.starts)
+        return self.finalists.reserve(budget, copies=self.settings.is_timed and is_past_starts)
 
     def _refit_due(self, deadline: float) -> list[Trial]:
         """The leader, if a budget calls for its refit now.
@@ -162,6 +175,23 @@ class Search:
             if scheduler.refits:
                 scheduler.advance(self._deadline())
                 self._collect_refits()
+
+    def _add_copies(self) -> None:
+        finalists, refits = self.finalists, self._scheduler.refits
+        if not (self.settings.is_timed and finalists.ballot and finalists.can_vote()):
+            return
+        copies = Copies(self.grammar, finalists, finalists.ballot.size)
+        refits.clear()
+        while (left := self._deadline() - time.monotonic()) > 0:
+            if len(refits) < self._n_workers and (wanted := copies.next(left)):
+                number, pipeline = wanted
+                refits.append(Run(pipeline, [None], number, None))
+            elif not refits:
+                return
+            else:
+                self._scheduler.advance(self._deadline())
+                for number, result in self._scheduler.take_refits():
+                    finalists.add_copy(number, result)
 
     def _may_ask(self) -> bool:
         pending = len(self._scheduler.candidates)
@@ -294,9 +324,5 @@ class Search:
                 refits.append(Run(pipeline, [None], trial.number, None, stage_seconds=seconds))
 
     def _collect_refits(self) -> None:
-        refits = self._scheduler.refits
-        for run in [run for run in refits if run.results]:
-            refits.remove(run)
-            if exception := run.results[None].exception:
-                raise exception
-            self.finalists.add_refit(run.number, run.results[None])
+        for number, result in self._scheduler.take_refits():
+            self.finalists.add_refit(number, result)

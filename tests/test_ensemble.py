@@ -64,6 +64,35 @@ def test_a_seed_fixes_a_raced_vote_for_any_number_of_workers():
     assert np.array_equal(one.predict(X), two.predict(X))
 
 
+def timed_vote(models, size):
+    grammar = Grammar(f"M := {models}")
+    search = GrammarSearchCV(grammar, time_budget=120, ensemble_size=size, random_state=0)
+    return search.fit(*make_friedman1(300, random_state=0))
+
+
+def test_spare_time_fills_the_vote_with_copies_of_what_depends_on_its_seed():
+    search = timed_vote("Ridge() | ExtraTreesRegressor(3)", 5)
+    members = [member[-1] for member, _ in search.ensemble_]
+    forests = [member for member in members if hasattr(member, "estimators_")]
+    assert (len(members), len({forest.random_state for forest in forests})) == (5, 4)
+    assert sum(weight for _, weight in search.ensemble_) == pytest.approx(1)
+    X, y = make_friedman1(300, random_state=0)
+    assert np.allclose(clone(search.best_estimator_).fit(X, y).predict(X), search.predict(X))
+    new = make_friedman1(2000, random_state=1)
+    assert search.score(*new) > timed_vote("Ridge() | ExtraTreesRegressor(3)", 2).score(*new)
+
+
+def test_a_member_with_a_seed_of_its_own_is_not_copied():
+    assert len(timed_vote("Ridge() | ExtraTreesRegressor(3, random_state=0)", 5).ensemble_) == 2
+
+
+def test_a_winner_without_probabilities_stands_alone(wine):
+    grammar = Grammar("M := DummyClassifier() | RidgeClassifier()")
+    search = GrammarSearchCV(grammar, time_budget=120, ensemble_size=3).fit(*wine)
+    assert [type(member[-1]).__name__ for member, _ in search.ensemble_] == ["RidgeClassifier"]
+    assert search.score(*wine) > 0.95
+
+
 def test_the_score_is_not_flattered_by_the_selection():
     rng = np.random.default_rng(0)
     grammar = Grammar(

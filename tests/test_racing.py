@@ -1,9 +1,10 @@
 import numpy as np
+import pytest
 from mocks import X, Y, scripted
 from sklearn.datasets import make_classification
-from sklearn.model_selection import LeaveOneOut
+from sklearn.model_selection import KFold, LeaveOneOut
 
-from sklearn_pge import Grammar, GrammarSearchCV
+from sklearn_pge import Grammar, GrammarSearchCV, builtin_grammar
 from sklearn_pge.evaluation.racing import Race
 from sklearn_pge.evaluation.tasks import Stage
 
@@ -64,6 +65,29 @@ def test_the_dearer_a_candidate_the_less_it_may_trail():
     assert race.lost_after([0.75], share=0) is None
     assert race.lost_after([0.75], share=0.3) == 1
     assert race.lost_after([0.81], share=0.3) is None
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "n_told", "lucky"), [(200, 15, 4), (200, 14, None), (900, 15, None)]
+)
+def test_on_few_rows_a_late_candidate_must_be_clearly_ahead(n_rows, n_told, lucky):
+    folds = [Stage("fold", *rows) for rows in KFold(5).split(np.arange(n_rows))]
+    race = Race(folds, 5, guarded=True)
+    for _ in range(n_told):
+        race.add([0.8, 0.9, 0.7, 0.9, 0.7], finished=True)
+    assert race.lost_after([0.9, 0.88, 0.75, 0.85], share=0) == lucky
+    assert race.lost_after([0.83, 0.92, 0.73, 0.94], share=0) is None
+
+
+def test_a_built_in_search_of_noise_keeps_an_early_winner():
+    X, y = np.random.default_rng(0).random((80, 6)), np.arange(80) % 2
+    named, given = (
+        GrammarSearchCV(grammar, n_iter=40, random_state=0).fit(X, y)
+        for grammar in ("classification", builtin_grammar(X, y, "classification"))
+    )
+    finished = [np.sum(s.cv_results_["status"][15:] == "ok") for s in (named, given)]
+    assert finished[0] <= 1 < finished[1]
+    assert named.best_score_ == np.nanmax(named.cv_results_["mean_test_score"])
 
 
 def test_early_leaders_are_not_all_refitted_under_a_budget(tmp_path):

@@ -17,12 +17,17 @@ _LEAST_ROWS = 25
 _LEAST_SHARE = 0.15
 # On a subsample it goes on if it does as well as the leader did there, or is in this top share.
 _PROMOTED_SHARE = 1 / 3
+# On few rows, the best of many candidates is mostly the luckiest. So in a guarded race, all but
+# the first few must be clearly ahead of the leader before their last fold.
+_UNGUARDED = 15
+_GUARDED_BELOW_ROWS = 500
+_LEAST_GUARDED_FOLDS = 4
 
 
 class Race:
     """The scores of earlier candidates, against which a new one is judged."""
 
-    def __init__(self, stages: list[Stage], n_folds: int) -> None:
+    def __init__(self, stages: list[Stage], n_folds: int, *, guarded: bool = False) -> None:
         self.n_folds = n_folds
         self.n_subsamples = n_subsamples = len(stages) - self.n_folds
         rows = np.cumsum([len(stage.test) for stage in stages[n_subsamples:]])
@@ -30,8 +35,12 @@ class Race:
         self._on_subsamples: list[list[float]] = [[] for _ in range(n_subsamples)]
         self._best: list[np.ndarray] = []
         self._noise = 0.0
+        is_small = len(stages[-1].train) + len(stages[-1].test) < _GUARDED_BELOW_ROWS
+        self._guarded = guarded and is_small and n_folds >= _LEAST_GUARDED_FOLDS
+        self._count = 0
 
     def add(self, scores: list[float], *, finished: bool) -> None:
+        self._count += 1
         for seen, score in zip(self._on_subsamples, scores, strict=False):
             bisect.insort(seen, score)
         if not finished:
@@ -67,6 +76,9 @@ class Race:
             error = math.sqrt(max(self._noise**2, own) * (1 / k - 1 / self.n_folds))
             is_known = k >= self._first_verdict and (k > 1 or error > 0)
             if is_known and total / k + doubt * error < 0:
+                return self.n_subsamples + k
+            must_lead = self._guarded and self._count >= _UNGUARDED and k == self.n_folds - 1
+            if must_lead and total / k <= _STANDARD_ERRORS * math.sqrt(max(own, 0) / k):
                 return self.n_subsamples + k
         return None
 

@@ -133,6 +133,14 @@ class Scheduler:
                 future = pool.submit(slot, run.pipeline, stage, self._limits_for(run))
                 self._running[future] = slot, run, stage
 
+    def take_refits(self) -> Iterator[tuple[int, Result]]:
+        """Remove the refits that have ended, and give their numbers and results."""
+        for run in [run for run in self.refits if run.results]:
+            self.refits.remove(run)
+            if exception := run.results[None].exception:
+                raise exception
+            yield run.number, run.results[None]
+
     def free_a_slot(self, deadline: float) -> None:
         """Make sure that folds which are no longer wanted do not keep a refit from running."""
 
