@@ -126,8 +126,8 @@ def _check_with_first_step(grammar: Grammar, X: Any, y: Any) -> None:
         first = grammar.build({})[0]
     except Exception:
         return  # that candidate's trial reports why
-    if hasattr(first, "check_data"):
-        first.check_data(X, y)
+    if hasattr(first, "__check_search_data__"):
+        first.__check_search_data__(X, y)
 
 
 def _seed(random_state: Any) -> int:

@@ -35,6 +35,7 @@ _GRACE_SECONDS = 1.5
 _SLOW_REFIT = 3  # times a fold's fit
 # A candidate that saves this share of a vote's loss matters more than the refits of the others.
 _GREAT_GAIN = 0.1
+_SCOUTING_MARGIN = 1.3  # times what one more first fold, a start's other folds and its refit take
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,7 @@ class Search:
         rounds = math.ceil(problem.n_folds / self._n_workers) + finalists.will_refit
         self._stage_seconds = (budget or math.inf) / min(rounds, 3)
         self._exhausted = self._stopped = False
+        self._scouted: dict[Derivation, dict[int | None, Result]] = {}
 
     def run(self) -> None:
         try:
@@ -119,6 +121,8 @@ class Search:
             if time.monotonic() >= deadline:
                 return
             if self._may_ask():
+                if self._should_scout():
+                    self._scout()
                 if not self._refit_due(deadline):  # which would go first
                     scheduler.keep_busy()
                 self._ask()
@@ -130,9 +134,36 @@ class Search:
                 scheduler.candidates.popleft()
                 self._tell(first, Outcome("timeout", BUDGET_ENDED, first.finished()))
             else:
-                self._refit(self._refit_due(deadline))
-                scheduler.advance(deadline)
-                self._collect_refits()
+                self._advance(deadline)
+
+    def _advance(self, deadline: float) -> None:
+        self._refit(self._refit_due(deadline))
+        self._scheduler.advance(deadline)
+        self._collect_refits()
+
+    def _should_scout(self) -> bool:
+        """A vote takes most starts through all folds, which one worker may lack the time for."""
+        is_timed_vote = self.settings.is_timed and self.finalists.ballot and self.settings.racing
+        has_plain_folds = self.problem.n_folds > 1 and not self._race.n_subsamples
+        is_due = len(self.trials) == 1 and self.finalists.leader
+        return bool(is_timed_vote and self._n_workers == 1 and has_plain_folds and is_due)
+
+    def _scout(self) -> None:
+        """Give the other starts their first fold, and put the best of them first."""
+        starts, scores, slowest = self._proposer.starts, {}, 0.0
+        for number, start in enumerate(starts[1:], 1):
+            needed = _SCOUTING_MARGIN * (self.problem.n_folds + 2) * slowest
+            if self._deadline() - time.monotonic() <= needed:
+                break
+            self._scheduler.candidates.append(run := self._new_run(number, start))
+            while 0 not in run.results and time.monotonic() < self._deadline():
+                self._advance(self._deadline())
+            self._scheduler.candidates.clear()
+            self._scouted[start] = run.results
+            for result in run.finished()[:1]:
+                slowest = max(slowest, result.seconds)
+                scores[start] = self._score(result) if result.status == "ok" else -math.inf
+        starts.sort(key=lambda start: -scores.get(start, -math.inf))
 
     def _reserve(self, budget: float) -> float:
         ballot, pending = self.finalists.ballot, self._scheduler.candidates
@@ -225,6 +256,9 @@ class Search:
             self._exhausted = True
             return
         self._proposer.take(derivation)
+        self._scheduler.candidates.append(self._new_run(number, derivation))
+
+    def _new_run(self, number: int, derivation: Derivation) -> Run:
         # A start may lose alone and still be just what an ensemble needs.
         spared = self.problem.keep_predictions and derivation in self._proposer.starts
         run = Run(
@@ -235,7 +269,7 @@ class Search:
             raced=self.settings.racing,
             spared=spared,
             stage_seconds=self._stage_seconds,
-            results=self._checkpoint.results(derivation),
+            results=self._scouted.pop(derivation, None) or self._checkpoint.results(derivation),
         )
         if number == 0 and self.settings.time_budget:
             # The first model is urgent, and has no rival to be compared with on subsamples.
@@ -247,7 +281,7 @@ class Search:
             if self.problem.raise_errors:
                 raise
             run.results[0] = Result("failed", f"{type(error).__name__}: {error}")
-        self._scheduler.candidates.append(run)
+        return run
 
     def _tell(self, run: Run, outcome: Outcome) -> None:
         if outcome.results[-1].exception:

@@ -6,6 +6,7 @@ from mocks import outcome
 from sklearn.base import clone
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.ensemble import VotingClassifier, VotingRegressor
+from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import log_loss
 
 from sklearn_pge import Grammar, GrammarSearchCV
@@ -80,6 +81,21 @@ def test_spare_time_fills_the_vote_with_copies_of_what_depends_on_its_seed():
     assert np.allclose(clone(search.best_estimator_).fit(X, y).predict(X), search.predict(X))
     new = make_friedman1(2000, random_state=1)
     assert search.score(*new) > timed_vote("Ridge() | ExtraTreesRegressor(3)", 2).score(*new)
+
+
+def test_a_timed_vote_takes_its_best_starts_first_and_resumes_them(tmp_path):
+    names = ["DummyRegressor", "KNeighborsRegressor", "Ridge", "DecisionTreeRegressor"]
+    text = """M := DummyRegressor() | KNeighborsRegressor(99) | Ridge()
+                 | DecisionTreeRegressor(max_depth=0)"""
+    grammar = Grammar(text, starts=[{"M": name} for name in names])
+    search = GrammarSearchCV(grammar, time_budget=120, ensemble_size=3, checkpoint=tmp_path)
+    journals = []
+    for _ in range(2):
+        with pytest.warns(FitFailedWarning):
+            results = search.fit(*make_friedman1(300, random_state=0)).cv_results_
+        assert [params["M"] for params in results["params"]] == [names[i] for i in (0, 2, 1, 3)]
+        journals.append([path.read_bytes() for path in tmp_path.iterdir()])
+    assert journals[0] == journals[1]
 
 
 def test_a_member_with_a_seed_of_its_own_is_not_copied():

@@ -131,7 +131,7 @@ class TextAnalyzer(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         return text_tags(super().__sklearn_tags__())
 
-    def check_data(self, X: Any, y: Any) -> None:
+    def __check_search_data__(self, X: Any, y: Any) -> None:
         """Raise what `fit` would about `X` and `y`. A search calls this before any trial."""
         as_gold(y, as_inputs(X))
 
