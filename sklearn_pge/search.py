@@ -269,7 +269,7 @@ class Search:
             raced=self.settings.racing,
             spared=spared,
             stage_seconds=self._stage_seconds,
-            results=self._scouted.pop(derivation, None) or self._checkpoint.results(derivation),
+            results=self._scouted.pop(derivation, {}) or self._checkpoint.results(derivation),
         )
         if number == 0 and self.settings.time_budget:
             # The first model is urgent, and has no rival to be compared with on subsamples.

@@ -79,6 +79,7 @@ def test_on_few_rows_a_late_candidate_must_be_clearly_ahead(n_rows, n_told, luck
     assert race.lost_after([0.83, 0.92, 0.73, 0.94], share=0) is None
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_built_in_search_of_noise_keeps_an_early_winner():
     X, y = np.random.default_rng(0).random((80, 6)), np.arange(80) % 2
     named, given = (
