@@ -7,7 +7,7 @@ from sklearn_pge.spaces import builtin_grammar
 from sklearn_pge.strategies import PGE, SMBO, Strategy
 from sklearn_pge.trials import Trial
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "PGE",
     "SMBO",

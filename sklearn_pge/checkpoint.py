@@ -12,29 +12,54 @@ from typing import Any
 from sklearn_pge.evaluation.journal import Entry, Folder, Journal, path_of
 from sklearn_pge.evaluation.tasks import Result, Stage
 from sklearn_pge.grammar import Derivation, Grammar
+from sklearn_pge.spaces.earlier import before_months
 
 _BY_LIMITS = ("timeout", "memory", "invalid")
+
+Identify = Callable[[Grammar | str], str]
+MakeGrammar = Callable[[], Grammar]
+
+
+def open_journal(
+    folder: Folder, identify: Identify, seed: int, grammar: Grammar, remake: MakeGrammar
+) -> tuple[Journal, Grammar]:
+    """The journal of a search, and the grammar that it began with. `remake` made `grammar`."""
+    identity = identify(grammar)
+    earlier = _earlier_journal(folder, identify, identity, seed, remake)
+    return earlier or (Journal(folder, identity, seed=seed), grammar)
 
 
 def open_builtin_journal(
     folder: Folder,
-    identify: Callable[[Grammar | str], str],
-    name: str,
-    grammar: Grammar,
+    identify: Identify,
     seed: int,
-    first_grammar: Callable[[], Grammar],
+    grammar: Grammar,
+    remake: MakeGrammar,
+    name: str,
+    first_grammar: MakeGrammar,
 ) -> tuple[Journal, Grammar]:
-    """Releases improve the built-in grammars, so a search goes on with the one that it began."""
+    """Releases improve the built-in grammars, so such a journal holds the text of its own."""
     identity = identify(name)
-    if not path_of(folder, identity).exists() and any(Path(folder).glob("*.journal")):
-        first = first_grammar()
-        if path_of(folder, earlier := identify(first)).exists():
-            return Journal(folder, earlier, seed=seed), first
+    if earlier := _earlier_journal(folder, identify, identity, seed, first_grammar):
+        return earlier
     journal = Journal(
-        folder, identity, seed=seed, grammar=grammar.text, starts=repr(grammar.starts)
+        folder, identity, seed=seed, grammar=grammar.text, starts=repr(grammar.starts), months=True
     )
     text, starts = journal.header["grammar"], ast.literal_eval(journal.header["starts"])
-    return journal, Grammar(text, namespace=grammar.namespace, starts=starts)
+    namespace = (grammar if "months" in journal.header else before_months(remake)).namespace
+    return journal, Grammar(text, namespace=namespace, starts=starts)
+
+
+def _earlier_journal(
+    folder: Folder, identify: Identify, identity: str, seed: int, make_grammar: MakeGrammar
+) -> tuple[Journal, Grammar] | None:
+    """The journal that an earlier release named otherwise, unless there is one for `identity`."""
+    if path_of(folder, identity).exists() or not any(Path(folder).glob("*.journal")):
+        return None
+    grammar = before_months(make_grammar)
+    if path_of(folder, earlier := identify(grammar)).exists():
+        return Journal(folder, earlier, seed=seed), grammar
+    return None
 
 
 def _values(derivation: Derivation) -> list[Any]:

@@ -15,20 +15,20 @@ from sklearn import get_config
 from sklearn.metrics import check_scoring
 from sklearn.utils import check_random_state, check_scalar, get_tags
 
-from sklearn_pge.checkpoint import open_builtin_journal
+from sklearn_pge.budget import Settings
+from sklearn_pge.checkpoint import open_builtin_journal, open_journal
 from sklearn_pge.ensemble import Ballot, fitted_vote
 from sklearn_pge.evaluation import folds, metadata
 from sklearn_pge.evaluation.evaluator import Problem
 from sklearn_pge.evaluation.fingerprint import fingerprint
-from sklearn_pge.evaluation.journal import Journal
 from sklearn_pge.evaluation.scoring import Scoring, check_refit
 from sklearn_pge.evaluation.tasks import Limits, Stage
 from sklearn_pge.finalists import Finalists
 from sklearn_pge.grammar import Grammar
 from sklearn_pge.grammar.building import seeded_splitter
 from sklearn_pge.inputs import checked_data, checked_metadata, number_classes
-from sklearn_pge.search import Search, Settings
-from sklearn_pge.spaces.first_release import first_grammar
+from sklearn_pge.search import Search
+from sklearn_pge.spaces.earlier import first_grammar
 from sklearn_pge.strategies import Strategy, make_strategy
 from sklearn_pge.trials import Trial, report_failures, results_table
 
@@ -52,7 +52,9 @@ def fit_search(cv: Any, X: Any, y: Any, given: dict[str, Any]) -> None:
     X, y = checked_data(X, y, task, guessed=cv._guesses_task())
     given = checked_metadata(given, folds.count_rows(X))
     classes, numbers = number_classes(y, task)
-    grammar = cv._grammar(X, y, weighted="sample_weight" in given)
+    weighted = "sample_weight" in given
+    make_grammar = partial(cv._grammar, X, y, weighted=weighted)
+    grammar = make_grammar()
     _check_with_first_step(grammar, X, y)
     if not isinstance(cv.cv, Integral | None) and not hasattr(cv.cv, "split"):
         splitter = list(cv.cv)
@@ -65,13 +67,12 @@ def fit_search(cv: Any, X: Any, y: Any, given: dict[str, Any]) -> None:
             # Where the seed is drawn, the journal has it: any fixed one tells splitters apart.
             fixed = None if cv.random_state is None else seed
             identify = partial(_identity, strategy, make_problem(fixed or 0), fixed)
+            sought = cv.checkpoint, identify, seed, grammar, make_grammar
             if name := cv._builtin_name():
-                first = partial(first_grammar, X, y, name, weighted="sample_weight" in given)
-                journal, grammar = open_builtin_journal(
-                    cv.checkpoint, identify, name, grammar, seed, first
-                )
+                first = partial(first_grammar, X, y, name, weighted=weighted)
+                journal, grammar = open_builtin_journal(*sought, name, first)
             else:
-                journal = Journal(cv.checkpoint, identify(grammar), seed=seed)
+                journal, grammar = open_journal(*sought)
             stack.callback(journal.close)
             seed = journal.header["seed"]
         problem, grammar = make_problem(seed), grammar.with_seed(seed)

@@ -44,6 +44,13 @@ def messy_frame(rows):
     return frame, labels
 
 
+def monthly_sales():
+    """A frame with a column of months such as 12/2020, and numbers that grow with them."""
+    steps = np.arange(60) % 20
+    months = [f"{1 + step % 12:02}/{2020 + step // 12}" for step in steps]
+    return pd.DataFrame({"month": months, "stock": np.arange(60.0) % 7}), steps * 1.5
+
+
 def shapes():
     """Data of each shape that the built-in grammars tell apart. The labels are 1 and 2."""
     rng = np.random.default_rng(2)

@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from mocks import X, Y, outcome, scripted
-from raw_tables import shapes
+from raw_tables import monthly_sales, shapes
 from sklearn.base import clone
+from sklearn.linear_model import Ridge
 
-from sklearn_pge import GrammarSearchCV
+from sklearn_pge import DataPipelineSearchCV, GrammarSearchCV
 from sklearn_pge.evaluation.fingerprint import fingerprint
-from sklearn_pge.spaces import priors
-from sklearn_pge.spaces.first_release import first_grammar
+from sklearn_pge.spaces import preprocessing_grammar, priors
+from sklearn_pge.spaces.earlier import before_months, first_grammar
 
 STORED = Path(__file__).parent / "stored"
 
@@ -66,6 +67,30 @@ def test_a_built_in_vote_of_0_2_0_is_resumed(tmp_path, wine):
     assert search.fit(*wine).grammar_ != today
     assert journal.read_bytes() == stored
     assert search.score(*wine) > 0.95
+
+
+def test_a_search_of_0_3_0_keeps_its_months_as_categories(tmp_path):
+    search = GrammarSearchCV("regression", n_iter=2, checkpoint=tmp_path, random_state=0)
+    assert "Dates: 'month'" in search.fit(*monthly_sales()).grammar_.text
+    assert "Dates: 'month'" in search.fit(*monthly_sales()).grammar_.text
+    [journal] = tmp_path.iterdir()
+    journal.write_bytes(stored := (STORED / "months-0.3.0.journal").read_bytes())
+    assert "Categories: 'month'" in search.fit(*monthly_sales()).grammar_.text
+    assert journal.read_bytes() == stored
+    assert search.set_params(n_iter=3).fit(*monthly_sales()).cv_results_["status"][-1] != "failed"
+
+
+def test_a_preprocessing_search_of_0_3_0_keeps_its_months_as_categories(tmp_path, monkeypatch):
+    def as_in_0_3_0(search, X, y, weighted):
+        return before_months(lambda: preprocessing_grammar(search.estimator, search.space, X, y))
+
+    search = DataPipelineSearchCV(Ridge(), n_iter=2, checkpoint=tmp_path, random_state=0)
+    with monkeypatch.context() as patch:
+        patch.setattr(DataPipelineSearchCV, "_grammar", as_in_0_3_0)
+        first = outcome(search.fit(*monthly_sales()))
+    assert outcome(search.fit(*monthly_sales())) == first
+    assert "Categories: 'month'" in search.grammar_.text
+    assert len(list(tmp_path.iterdir())) == 1
 
 
 def test_a_journal_outlives_a_change_to_the_built_in_grammar(tmp_path, wine, monkeypatch):

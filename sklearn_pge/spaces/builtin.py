@@ -10,8 +10,8 @@ from sklearn_pge.spaces.draft import Draft, with_distinct_starts
 from sklearn_pge.spaces.features import Features, sequence
 from sklearn_pge.spaces.models import LARGE, Models
 from sklearn_pge.spaces.steps import Size
-from sklearn_pge.spaces.table import describe
-from sklearn_pge.spaces.target import describe_target
+from sklearn_pge.spaces.table import Table, describe
+from sklearn_pge.spaces.target import Target, describe_target
 
 Start = dict[str, Any]
 # Texts are no frame, and the other readers call methods of pandas.
@@ -64,28 +64,29 @@ def builtin_grammar(X: Any, y: Any, task: str, *, weighted: bool = False) -> Gra
             "The built-in grammars predict one column: y should be a 1d array. For several outputs "
             "or labels, search once for each, or pass a Grammar whose models take them."
         )
-    if table.stays_sparse:
-        draft = Draft()
-        starts = add_sparse(Features(draft, table, target), Models(draft, target))
-        _check_output(draft)
-        return draft.grammar(starts)
-    prior = priors.load()[priors.shape(task, table.n_rows)]
-    draft = Draft(prior["weights"])
-    features, models = Features(draft, table, target), Models(draft, target)
-    add_table(features, models)
-    _check_output(draft)
-    grammar = draft.grammar(_first_starts(features, models))
-    learned = priors.starts(grammar, prior["starts"], target.n_classes)
-    return with_distinct_starts(grammar, [*grammar.starts, *learned])
-
-
-def _check_output(draft: Draft) -> None:
+    grammar = (_sparse_grammar if table.stays_sparse else _table_grammar)(table, target)
     output = get_config()["transform_output"]
-    if draft.namespace.keys() & _READERS_BROKEN_BY.get(output, ()):
+    if grammar.namespace.keys() & _READERS_BROKEN_BY.get(output, ()):
         raise ValueError(
             f"The steps that read these columns cannot work under transform_output={output!r}. "
             'Fit and predict inside sklearn.config_context(transform_output="default").'
         )
+    return grammar
+
+
+def _sparse_grammar(table: Table, target: Target) -> Grammar:
+    draft = Draft()
+    return draft.grammar(add_sparse(Features(draft, table, target), Models(draft, target)))
+
+
+def _table_grammar(table: Table, target: Target) -> Grammar:
+    prior = priors.load()[priors.shape(str(target.task), table.n_rows)]
+    draft = Draft(prior["weights"])
+    features, models = Features(draft, table, target), Models(draft, target)
+    add_table(features, models)
+    grammar = draft.grammar()
+    learned = priors.starts(grammar, prior["starts"], target.n_classes)
+    return with_distinct_starts(grammar, [*_first_starts(features, models), *learned])
 
 
 def add_table(features: Features, models: Models) -> None:

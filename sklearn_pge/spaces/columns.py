@@ -1,6 +1,7 @@
 """Decide what one column holds: numbers, categories, dates, durations, text or nothing of use."""
 
 import re
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from enum import Enum
 
@@ -14,10 +15,14 @@ from sklearn_pge.spaces.written import (
     date_readings,
     doubt_about_years,
     filled,
-    look_like_months,
+    lack_day_or_year,
     look_like_quantities,
+    month_formats,
     number_notation,
 )
+
+#: Off only while `earlier.before_months` rebuilds the grammar of an old checkpoint.
+READS_MONTHS = ContextVar("reads_months", default=True)
 
 _SAMPLE_ROWS = 2000
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index)$|^id[\W_]|^unnamed: 0$)|[a-z]I[Dd]$")
@@ -191,9 +196,12 @@ def _unread_numbers(name: str, head: pd.Series) -> str:
 def _type_written_dates(name: str, values: pd.Series, head: pd.Series) -> Column | str:
     """Return the column if it holds dates as text, else a warning, which may be empty."""
     remedy = "so it is not read as dates. Convert it with pandas.to_datetime(..., format=...)."
-    if look_like_months(head):
-        return f"Column {name!r} holds months such as {head.iloc[0]!r} with no day, {remedy}"
-    formats = date_formats(head)
+    if lack_day_or_year(head):
+        return (
+            f"Column {name!r} holds dates such as {head.iloc[0]!r} in which the number may be a "
+            f"day or a year, {remedy}"
+        )
+    formats = date_formats(head) or (month_formats(head) if READS_MONTHS.get() else [])
     if not formats:
         return ""
     texts = _distinct_texts(values)

@@ -140,10 +140,20 @@ def look_like_quantities(values: pd.Series) -> bool:
     return len(values) > 20 and values.str.fullmatch(_QUANTITY).mean() > 0.8
 
 
-def look_like_months(values: pd.Series) -> bool:
-    """Tell whether most of the filled texts are like 12/2020, which no date format here reads."""
-    months = values.str.fullmatch(f"{_MONTH}[-/]{_YEAR}|{_YEAR}/{_MONTH}")
-    return len(values) > 2 and months.mean() > 0.8
+def month_formats(values: pd.Series) -> list[str]:
+    """Return the formats worth trying if most of the filled texts are like 12/2020, else none."""
+    are_months = values.str.fullmatch(f"{_MONTH}[-/]{_YEAR}|{_YEAR}/{_MONTH}").mean() > 0.8
+    # The season 2010/11 is not November.
+    are_seasons = values.isin([f"{year}/{(year + 1) % 100:02}" for year in range(2000, 2012)])
+    if len(values) > 2 and are_months and are_seasons.mean() < 0.5:
+        return ["%m/%Y", "%m-%Y", "%Y/%m"]
+    return []
+
+
+def lack_day_or_year(values: pd.Series) -> bool:
+    """Tell whether most of the filled texts are like Dec-20, as spreadsheets show some dates."""
+    shape = f"{_MONTH_NAME}[- ][0-9]{{2}}|[0-9]{{1,2}}[- ]{_MONTH_NAME}"
+    return len(values) > 2 and values.str.fullmatch(shape, case=False).mean() > 0.8
 
 
 def date_formats(values: pd.Series) -> list[str]:

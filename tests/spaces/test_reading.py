@@ -301,9 +301,21 @@ def test_two_digit_years_are_not_guessed(written, cause):
 
 
 @pytest.mark.parametrize("written", ["%m/%Y", "%m-%Y", "%Y/%m"])
-def test_months_that_are_not_read_as_dates_are_reported(written):
+def test_months_are_read_like_clean_dates(written):
+    months = pd.date_range("2015-01-01", periods=N, freq="MS")
+    assert_array_equal(read(months.strftime(written)), read(months))
+    unpadded = [f"{month.month}/{month.year}" for month in months]
+    assert_array_equal(read(unpadded), read(months))
+
+
+def test_seasons_are_no_months():
+    assert kind([f"{year}/{year - 1999:02}" for year in range(2001, 2012)] * 5) is Kind.CATEGORY
+
+
+@pytest.mark.parametrize("written", ["%b-%y", "%y-%b", "%B %y"])
+def test_a_month_with_a_short_number_is_reported(written):
     months = pd.date_range("2015-01-01", periods=N, freq="MS").strftime(written)
-    with pytest.warns(UserWarning, match="'a' holds months .* not read as dates"):
+    with pytest.warns(UserWarning, match="'a' holds dates .* may be a day or a year"):
         builtin_grammar(pd.DataFrame({"a": months, "b": NUMBERS}), NUMBERS, "regression")
 
 

@@ -1,11 +1,12 @@
-"""The built-in grammars of release 0.1.0, which its checkpoints need in order to go on.
+"""The grammars of earlier releases, which their checkpoints need in order to go on.
 
-Those journals are named by a digest of the grammar and hold only its decisions, so the text
-written here must never change. Later journals hold their grammar.
+A journal holds decisions, and is named by a digest of its grammar unless it holds the text. So
+what is written here must never change.
 """
 
 import math
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from sklearn_pge.grammar import Grammar
 from sklearn_pge.spaces.builtin import Start, add_sparse, add_table
+from sklearn_pge.spaces.columns import READS_MONTHS
 from sklearn_pge.spaces.draft import Draft, call, clip
 from sklearn_pge.spaces.features import Features
 from sklearn_pge.spaces.models import LARGE, Models, gamma_range
@@ -22,15 +24,25 @@ from sklearn_pge.spaces.table import describe
 from sklearn_pge.spaces.target import describe_target
 
 
+def before_months(make_grammar: Callable[[], Grammar]) -> Grammar:
+    """The grammar as it was up to 0.3.0, when a column like 12/2020 was not read as dates."""
+    token = READS_MONTHS.set(False)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # today's grammar has given its own
+            return make_grammar()
+    finally:
+        READS_MONTHS.reset(token)
+
+
 def first_grammar(X: Any, y: Any, task: str, *, weighted: bool) -> Grammar:
+    """The built-in grammar of 0.1.0."""
     table, target = describe(X), describe_target(y, task, weighted=weighted)
     weights = {
         "Family": {"Trees": 1 if table.n_rows < 500 else 4, "Scaled": 3},
         "Model": {"Linear": 3, "SVM": 3, "MLP": 3},
     }
     draft = Draft(None if table.stays_sparse else weights)
-    with warnings.catch_warnings(action="ignore"):  # today's grammar has given the same ones
-        features, models = Features(draft, table, target), _FirstModels(draft, target)
+    features, models = Features(draft, table, target), _FirstModels(draft, target)
     if table.stays_sparse:
         return draft.grammar(add_sparse(features, models))
     add_table(features, models)
