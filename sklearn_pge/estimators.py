@@ -43,7 +43,8 @@ class GrammarSearchCV(BaseSearch):
         the place of the winner among them; it turns racing off.
     racing : bool, default=True
         Drop a candidate once its first folds, or subsamples of large data, show it cannot win.
-        With a built-in grammar on under 500 rows, a late candidate must be clearly ahead to win.
+        With a built-in grammar on under 500 rows, a late candidate must be clearly ahead, or
+        add to a vote.
     ensemble_size : int, default=1
         Above 1, `best_estimator_` is a weighted vote of at most this many candidates.
     n_jobs : int, default=None

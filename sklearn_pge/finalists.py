@@ -117,7 +117,8 @@ class Finalists:
         ]
 
     def _shares(self) -> dict[int, float]:
-        return self.weights or ({self.winner.number: 1.0} if self.winner else {})
+        best = self.winner or self.leader  # an interrupted search has chosen no winner
+        return self.weights or ({best.number: 1.0} if best else {})
 
     def give_up(self, cause: str) -> None:
         """Choose among the models at hand, since there is no time for another refit."""

@@ -33,6 +33,7 @@ from sklearn_pge.strategies import Strategy, make_strategy
 from sklearn_pge.trials import Trial, report_failures, results_table
 
 DEFAULT_N_ITER = 50
+_GUARDED_BELOW_ROWS = 500
 _POSITIVE = {
     "n_iter": Integral,
     "time_budget": Real,
@@ -86,7 +87,7 @@ def fit_search(cv: Any, X: Any, y: Any, given: dict[str, Any]) -> None:
         )
         ballot = Ballot(problem, cv.ensemble_size) if problem.keep_predictions else None
         finalists = Finalists(cv.refit, table, ballot, prefer_simple=cv._has_baseline)
-        settings = _settings(cv, strategy, started)
+        settings = _settings(cv, strategy, started, folds.count_rows(X))
         if cv.verbose:
             from sklearn_pge.progress import Progress  # tqdm is slow to import
 
@@ -99,7 +100,7 @@ def fit_search(cv: Any, X: Any, y: Any, given: dict[str, Any]) -> None:
             search.run()
         except KeyboardInterrupt:
             if finalists.trials:
-                _store(cv, search, table(finalists.trials), finalists.leader)
+                _store(cv, search, table(finalists.trials), finalists.winner or finalists.leader)
             raise
     report_failures(finalists.trials)
     _store(cv, search, table(finalists.trials), finalists.winner)
@@ -210,7 +211,7 @@ def _identity(
     )
 
 
-def _settings(cv: Any, strategy: Strategy, started: float) -> Settings:
+def _settings(cv: Any, strategy: Strategy, started: float, n_rows: int) -> Settings:
     unbounded = cv.n_iter is None and cv.time_budget is None
     memory = None if cv.memory_limit is None else int(cv.memory_limit)
     return Settings(
@@ -220,7 +221,7 @@ def _settings(cv: Any, strategy: Strategy, started: float) -> Settings:
         limits=Limits(None if cv.trial_timeout is None else float(cv.trial_timeout), memory),
         n_jobs=cv.n_jobs,
         racing=_is_raced(cv),
-        guarded=bool(cv._builtin_name()),
+        guarded=bool(cv._builtin_name()) and n_rows < _GUARDED_BELOW_ROWS,
         callbacks=cv.callbacks or (),
     )
 

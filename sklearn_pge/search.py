@@ -134,6 +134,8 @@ class Search:
             self._scheduler.candidates.clear()
             self._scouted[start] = run.results
             for result in run.finished()[:1]:
+                if result.exception:
+                    raise result.exception
                 slowest = max(slowest, result.seconds)
                 scores[start] = self._score(result) if result.status == "ok" else -math.inf
         starts.sort(key=lambda start: -scores.get(start, -math.inf))
@@ -148,7 +150,8 @@ class Search:
 
     def _ask(self) -> None:
         number = len(self.trials) + len(self._scheduler.candidates)
-        derivation = self._checkpoint.candidate(number)
+        # The journal has the scouted starts in the places that they had before they were sorted.
+        derivation = None if self._scouted else self._checkpoint.candidate(number)
         if derivation is None or not self._proposer.is_new(derivation):
             derivation = self._proposer.propose(self._budget.deadline())
         elif not self.settings.is_timed:
@@ -219,6 +222,8 @@ class Search:
     def _cut_short(self, cause: str) -> None:
         """Record the candidates under way, of which some may have finished out of turn."""
         scheduler = self._scheduler
+        for start in filter(self._proposer.is_new, list(self._scouted)):
+            scheduler.candidates.append(self._new_run(len(self.trials), start))
         while scheduler.candidates:
             run = scheduler.candidates.popleft()
             if not (run.started or run.results):

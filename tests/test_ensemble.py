@@ -98,6 +98,33 @@ def test_a_timed_vote_takes_its_best_starts_first_and_resumes_them(tmp_path):
     assert journals[0] == journals[1]
 
 
+def scouting(**keywords):
+    """A timed vote whose second start fails, and so comes last."""
+    text = "M := DummyRegressor() | DecisionTreeRegressor(max_depth=0) | Ridge() | Lasso()"
+    names = ["DummyRegressor", "DecisionTreeRegressor", "Ridge", "Lasso"]
+    grammar = Grammar(text, starts=[{"M": name} for name in names])
+    return GrammarSearchCV(grammar, time_budget=120, ensemble_size=3, **keywords)
+
+
+def test_starts_that_a_vote_began_are_listed_when_it_ends_early():
+    def interrupt(trial):
+        if trial.number == 1:
+            raise KeyboardInterrupt
+
+    search = scouting(callbacks=[interrupt])
+    with pytest.raises(KeyboardInterrupt):
+        search.fit(*make_friedman1(300, random_state=0))
+    statuses = dict(zip(search.cv_results_["param_M"], search.cv_results_["status"], strict=True))
+    assert len(statuses) == 4
+    assert statuses["DecisionTreeRegressor"] == "failed"
+
+
+def test_a_vote_raises_the_error_of_a_start_that_it_never_finishes():
+    search = scouting(error_score="raise", callbacks=[lambda trial: trial.number == 1])
+    with pytest.raises(ValueError, match="max_depth"):
+        search.fit(*make_friedman1(300, random_state=0))
+
+
 def test_a_member_with_a_seed_of_its_own_is_not_copied():
     assert len(timed_vote("Ridge() | ExtraTreesRegressor(3, random_state=0)", 5).ensemble_) == 2
 

@@ -163,6 +163,17 @@ except KeyboardInterrupt:
     assert printed == ("ok ok timeout 0.2\n" if sent == signal.SIGINT else "")
 
 
+def test_an_interrupted_search_keeps_its_refitted_leader():
+    def interrupt(trial):
+        if trial.number == 2:
+            raise KeyboardInterrupt
+
+    search = scripted("S(0.9) | S(0.2) | S(0.3) | S(0.4)", time_budget=120, callbacks=[interrupt])
+    with pytest.raises(KeyboardInterrupt):
+        search.fit(X, Y)
+    assert search.best_estimator_[-1].quality == 0.9
+
+
 def test_workers_inside_the_workers_of_an_outer_loop(make_search, wine):
     search = make_search(n_iter=3, trial_timeout=60)
     with joblib.parallel_config(backend="threading"):

@@ -68,11 +68,11 @@ def test_the_dearer_a_candidate_the_less_it_may_trail():
 
 
 @pytest.mark.parametrize(
-    ("n_rows", "n_told", "lucky"), [(200, 15, 4), (200, 14, None), (900, 15, None)]
+    ("guarded", "n_told", "lucky"), [(True, 15, 4), (True, 14, None), (False, 15, None)]
 )
-def test_on_few_rows_a_late_candidate_must_be_clearly_ahead(n_rows, n_told, lucky):
-    folds = [Stage("fold", *rows) for rows in KFold(5).split(np.arange(n_rows))]
-    race = Race(folds, 5, guarded=True)
+def test_in_a_guarded_race_a_late_candidate_must_be_clearly_ahead(guarded, n_told, lucky):
+    folds = [Stage("fold", *rows) for rows in KFold(5).split(np.arange(200))]
+    race = Race(folds, 5, guarded=guarded)
     for _ in range(n_told):
         race.add([0.8, 0.9, 0.7, 0.9, 0.7], finished=True)
     assert race.lost_after([0.9, 0.88, 0.75, 0.85], share=0) == lucky

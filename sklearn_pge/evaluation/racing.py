@@ -20,7 +20,6 @@ _PROMOTED_SHARE = 1 / 3
 # On few rows, the best of many candidates is mostly the luckiest. So in a guarded race, all but
 # the first few must be clearly ahead of the leader before their last fold.
 _UNGUARDED = 15
-_GUARDED_BELOW_ROWS = 500
 _LEAST_GUARDED_FOLDS = 4
 
 
@@ -35,8 +34,7 @@ class Race:
         self._on_subsamples: list[list[float]] = [[] for _ in range(n_subsamples)]
         self._best: list[np.ndarray] = []
         self._noise = 0.0
-        is_small = len(stages[-1].train) + len(stages[-1].test) < _GUARDED_BELOW_ROWS
-        self._guarded = guarded and is_small and n_folds >= _LEAST_GUARDED_FOLDS
+        self._guarded = guarded and n_folds >= _LEAST_GUARDED_FOLDS
         self._count = 0
 
     def add(self, scores: list[float], *, finished: bool) -> None:

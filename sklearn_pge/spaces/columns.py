@@ -201,8 +201,8 @@ def _type_written_dates(name: str, values: pd.Series, head: pd.Series) -> Column
             f"Column {name!r} holds dates such as {head.iloc[0]!r} in which the number may be a "
             f"day or a year, {remedy}"
         )
-    formats = date_formats(head) or (month_formats(head) if READS_MONTHS.get() else [])
-    if not formats:
+    formats_of = month_formats if READS_MONTHS.get() and not date_formats(head) else date_formats
+    if not (formats := formats_of(head)):
         return ""
     texts = _distinct_texts(values)
     readings = date_readings(texts, formats)
@@ -218,7 +218,7 @@ def _type_written_dates(name: str, values: pd.Series, head: pd.Series) -> Column
             )
         strays = texts[dates.isna()]
         # A stray that looks like a date is one in another order or format, and not a typing slip.
-        if strays.empty or (len(strays) <= 0.1 * len(texts) and not date_formats(strays)):
+        if strays.empty or (len(strays) <= 0.1 * len(texts) and not formats_of(strays)):
             notation = Notation(date_format=date_format, lenient=not strays.empty)
             column = _parsed(name, Kind.DATE, values, notation)
             if strays.empty:

@@ -38,6 +38,10 @@ _QUANTITY = (
 
 ISO = "ISO8601"
 _MONTH_NAME = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_EXACT_MONTH_NAME = (
+    "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    "|sept?(?:ember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
 _TIME = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?(?: ?[ap]m)?"
 _AND_TIME = rf"(?:,?[ t]{_TIME}(?: ?(?:z|utc|gmt|[-+][0-9:]{{2,5}}))?)?"
 _MONTH, _YEAR = "(?:0?[1-9]|1[0-2])", "(?:19|20)[0-9]{2}"
@@ -145,14 +149,12 @@ def month_formats(values: pd.Series) -> list[str]:
     are_months = values.str.fullmatch(f"{_MONTH}[-/]{_YEAR}|{_YEAR}/{_MONTH}").mean() > 0.8
     # The season 2010/11 is not November.
     are_seasons = values.isin([f"{year}/{(year + 1) % 100:02}" for year in range(2000, 2012)])
-    if len(values) > 2 and are_months and are_seasons.mean() < 0.5:
-        return ["%m/%Y", "%m-%Y", "%Y/%m"]
-    return []
+    return ["%m/%Y", "%m-%Y", "%Y/%m"] if are_months and are_seasons.mean() <= 0.5 else []
 
 
 def lack_day_or_year(values: pd.Series) -> bool:
     """Tell whether most of the filled texts are like Dec-20, as spreadsheets show some dates."""
-    shape = f"{_MONTH_NAME}[- ][0-9]{{2}}|[0-9]{{1,2}}[- ]{_MONTH_NAME}"
+    shape = f"{_EXACT_MONTH_NAME}[- ][0-9]{{2}}|[0-9]{{1,2}}[- ]{_EXACT_MONTH_NAME}"
     return len(values) > 2 and values.str.fullmatch(shape, case=False).mean() > 0.8
 
 

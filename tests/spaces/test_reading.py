@@ -308,6 +308,16 @@ def test_months_are_read_like_clean_dates(written):
     assert_array_equal(read(unpadded), read(months))
 
 
+def test_months_in_two_formats_are_reported():
+    months = pd.date_range("2015-01-01", periods=N, freq="MS").strftime("%m/%Y")
+    with pytest.warns(UserWarning, match="no one format reads all"):
+        read([*months[2:], "01-2022", "2022/03"])
+
+
+def test_words_that_begin_like_months_are_plain_categories():
+    assert read([f"Market {10 + row % 20}" for row in range(N)]).shape[1] == 20
+
+
 def test_seasons_are_no_months():
     assert kind([f"{year}/{year - 1999:02}" for year in range(2001, 2012)] * 5) is Kind.CATEGORY
 
