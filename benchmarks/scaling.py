@@ -11,7 +11,7 @@ from sklearn_pge import Grammar, GrammarSearchCV
 
 
 def workers(data, n_iter):
-    """The same candidates for both, since the seed fixes them. Two workers take about a minute."""
+    """The same candidates for both, since the seed fixes them. Two workers take two minutes."""
     X, y = read_table(data, "phoneme")
     print_header("Workers", "Trials", "Seconds", "Trials a second")
     for n_jobs in (1, 2):
