@@ -1,9 +1,11 @@
 """Find the best scikit-learn pipeline for your data."""
 
+from sklearn_pge.columns import ColumnReader
 from sklearn_pge.estimators import DataPipelineSearchCV, GrammarSearchCV
 from sklearn_pge.evaluation.journal import CheckpointError
 from sklearn_pge.grammar import Grammar, GrammarError
 from sklearn_pge.spaces import builtin_grammar
+from sklearn_pge.standalone import save_standalone
 from sklearn_pge.strategies import PGE, SMBO, Strategy
 from sklearn_pge.trials import Trial
 
@@ -12,6 +14,7 @@ __all__ = [
     "PGE",
     "SMBO",
     "CheckpointError",
+    "ColumnReader",
     "DataPipelineSearchCV",
     "Grammar",
     "GrammarError",
@@ -19,4 +22,5 @@ __all__ = [
     "Strategy",
     "Trial",
     "builtin_grammar",
+    "save_standalone",
 ]

@@ -6,60 +6,33 @@ A resumed search runs from its first candidate again, and finds the results that
 import ast
 from collections import defaultdict
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from sklearn_pge.evaluation.journal import Entry, Folder, Journal, path_of
+from sklearn_pge.evaluation.journal import Entry, Folder, Journal
 from sklearn_pge.evaluation.tasks import Result, Stage
 from sklearn_pge.grammar import Derivation, Grammar
-from sklearn_pge.spaces.earlier import before_months
 
 _BY_LIMITS = ("timeout", "memory", "invalid")
 
 Identify = Callable[[Grammar | str], str]
-MakeGrammar = Callable[[], Grammar]
 
 
 def open_journal(
-    folder: Folder, identify: Identify, seed: int, grammar: Grammar, remake: MakeGrammar
+    folder: Folder, identify: Identify, seed: int, grammar: Grammar
 ) -> tuple[Journal, Grammar]:
-    """The journal of a search, and the grammar that it began with. `remake` made `grammar`."""
-    identity = identify(grammar)
-    earlier = _earlier_journal(folder, identify, identity, seed, remake)
-    return earlier or (Journal(folder, identity, seed=seed), grammar)
+    """The journal of a search, and the grammar that it began with."""
+    return Journal(folder, identify(grammar), seed=seed), grammar
 
 
 def open_builtin_journal(
-    folder: Folder,
-    identify: Identify,
-    seed: int,
-    grammar: Grammar,
-    remake: MakeGrammar,
-    name: str,
-    first_grammar: MakeGrammar,
+    folder: Folder, identify: Identify, seed: int, grammar: Grammar, name: str
 ) -> tuple[Journal, Grammar]:
     """Releases improve the built-in grammars, so such a journal holds the text of its own."""
-    identity = identify(name)
-    if earlier := _earlier_journal(folder, identify, identity, seed, first_grammar):
-        return earlier
     journal = Journal(
-        folder, identity, seed=seed, grammar=grammar.text, starts=repr(grammar.starts), months=True
+        folder, identify(name), seed=seed, grammar=grammar.text, starts=repr(grammar.starts)
     )
     text, starts = journal.header["grammar"], ast.literal_eval(journal.header["starts"])
-    namespace = (grammar if "months" in journal.header else before_months(remake)).namespace
-    return journal, Grammar(text, namespace=namespace, starts=starts)
-
-
-def _earlier_journal(
-    folder: Folder, identify: Identify, identity: str, seed: int, make_grammar: MakeGrammar
-) -> tuple[Journal, Grammar] | None:
-    """The journal that an earlier release named otherwise, unless there is one for `identity`."""
-    if path_of(folder, identity).exists() or not any(Path(folder).glob("*.journal")):
-        return None
-    grammar = before_months(make_grammar)
-    if path_of(folder, earlier := identify(grammar)).exists():
-        return Journal(folder, earlier, seed=seed), grammar
-    return None
+    return journal, Grammar(text, namespace=grammar.namespace, starts=starts)
 
 
 def _values(derivation: Derivation) -> list[Any]:

@@ -28,7 +28,6 @@ from sklearn_pge.grammar import Grammar
 from sklearn_pge.grammar.building import seeded_splitter
 from sklearn_pge.inputs import checked_data, checked_metadata, number_classes
 from sklearn_pge.search import Search
-from sklearn_pge.spaces.earlier import first_grammar
 from sklearn_pge.strategies import Strategy, make_strategy
 from sklearn_pge.trials import Trial, report_failures, results_table
 
@@ -68,10 +67,9 @@ def fit_search(cv: Any, X: Any, y: Any, given: dict[str, Any]) -> None:
             # Where the seed is drawn, the journal has it: any fixed one tells splitters apart.
             fixed = None if cv.random_state is None else seed
             identify = partial(_identity, strategy, make_problem(fixed or 0), fixed)
-            sought = cv.checkpoint, identify, seed, grammar, make_grammar
+            sought = cv.checkpoint, identify, seed, grammar
             if name := cv._builtin_name():
-                first = partial(first_grammar, X, y, name, weighted=weighted)
-                journal, grammar = open_builtin_journal(*sought, name, first)
+                journal, grammar = open_builtin_journal(*sought, name)
             else:
                 journal, grammar = open_journal(*sought)
             stack.callback(journal.close)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 
 def texts(rows):
@@ -42,24 +41,3 @@ def messy_frame(rows):
         }
     )
     return frame, labels
-
-
-def monthly_sales():
-    """A frame with a column of months such as 12/2020, and numbers that grow with them."""
-    steps = np.arange(60) % 20
-    months = [f"{1 + step % 12:02}/{2020 + step // 12}" for step in steps]
-    return pd.DataFrame({"month": months, "stock": np.arange(60.0) % 7}), steps * 1.5
-
-
-def shapes():
-    """Data of each shape that the built-in grammars tell apart. The labels are 1 and 2."""
-    rng = np.random.default_rng(2)
-    found = {
-        "messy": messy_frame(100)[0],
-        "texts": texts(900)[0],
-        "sparse": sparse.csr_array(rng.random((900, 150)).round()),
-        "wide": rng.random((60, 450)),
-        "medium": rng.random((4_000, 8)),
-        "long": rng.random((110_000, 2)),
-    }
-    return {name: (X, 1 + (np.arange(np.shape(X)[0]) % 3 > 0)) for name, X in found.items()}

@@ -1,4 +1,4 @@
-"""X in another form than in `fit` fails inside some step, so the search adds the cause."""
+"""X in another form than in `fit` predicts the same, or the search says why it fails."""
 
 import pickle
 
@@ -26,7 +26,7 @@ def test_a_row_as_series_or_dict_is_told_a_way_that_works(table):
 def test_the_cause_survives_a_pickle_and_reaches_score(table):
     search, X, y = table
     with pytest.raises(ValueError, match="ndarray here, but was of type DataFrame"):
-        pickle.loads(pickle.dumps(search)).score(X.to_numpy(), y)
+        pickle.loads(pickle.dumps(search)).score(X.to_numpy()[:, 1:], y)
 
 
 def test_other_errors_get_no_note(table):
@@ -40,5 +40,12 @@ def test_texts_fitted_as_a_series():
     sentences, y = texts(60)
     search = GrammarSearchCV(n_iter=1, cv=2, random_state=0).fit(pd.Series(sentences), y)
     assert (search.predict(sentences) == search.predict(pd.Series(sentences))).all()
-    with pytest.raises(ValueError, match="DataFrame here, but was of type Series"):
-        search.predict(pd.DataFrame({"text": sentences}))
+    assert (search.predict(sentences) == search.predict(pd.DataFrame({"a": sentences}))).all()
+
+
+def test_dicts_and_arrays_predict_as_the_frame(table):
+    search, X, _ = table
+    expected = search.predict_proba(X)
+    assert (search.predict_proba(X.to_dict("records")) == expected).all()
+    with pytest.warns(UserWarning, match="taken by position"):
+        assert (search.predict_proba(X.to_numpy()) == expected).all()

@@ -5,7 +5,7 @@ import math
 import re
 import warnings
 from base64 import b85encode
-from functools import cached_property, partial
+from functools import partial
 from keyword import iskeyword
 from numbers import Integral
 from operator import attrgetter, itemgetter, methodcaller
@@ -18,9 +18,9 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import check_scalar, get_tags
 
+from sklearn_pge.columns import ColumnReader
 from sklearn_pge.grammar.names import is_estimator
 from sklearn_pge.inspection.results import results_of, winning_row
 from sklearn_pge.inspection.source import WIDTH, Code, Module
@@ -29,19 +29,22 @@ _REDUCIBLE = (attrgetter, itemgetter, methodcaller, range, slice)
 _BRACKETS: dict[type, tuple[str, str]] = {list: ("[", "]"), tuple: ("(", ")")}
 
 
-def to_python(search: Any, index: int | None = None) -> str:
+def to_python(search: Any, index: int | None = None, *, standalone: bool = True) -> str:
     """Source, imports included, that defines `pipeline`: the winner, seeded and unfitted.
 
-    Fitted on the same data it predicts the same as the search. For tables and text it imports
-    nothing of this package. Your own classes and functions are imported from where you defined
-    them. What has no source, such as a lambda or a frozen fitted model, is written as a pickle,
-    with a warning.
+    Fitted on the same data it predicts the same as the search. For tables and text it needs
+    nothing of this package, unless `standalone` is False. Your own classes and functions are
+    imported from where you defined them. What has no source, such as a lambda or a frozen fitted
+    model, is written as a pickle, with a warning.
 
     Parameters
     ----------
     search : fitted GrammarSearchCV or DataPipelineSearchCV
     index : int, default=None
         A row of ``cv_results_`` to write in place of the winner or the ensemble.
+    standalone : bool, default=True
+        Whether the source of `ColumnReader` is written out above a pipeline that has one. False
+        imports it instead, which leaves a few dozen lines.
 
     Returns
     -------
@@ -62,8 +65,9 @@ def to_python(search: Any, index: int | None = None) -> str:
     pipeline = make_pipeline(StandardScaler(), SVC(C=10, random_state=0))
     <BLANKLINE>
     """
-    writer = _Writer()
-    code = writer.write(unfitted_winner(search, index))
+    pipeline = unfitted_winner(search, index)
+    writer = _Writer(standalone and _holds_reader(pipeline))
+    code = writer.write(pipeline)
     if writer.pickled:
         warnings.warn(
             f"No source can stand for {', '.join(writer.pickled)}, so the code holds a pickle, "
@@ -81,6 +85,10 @@ def unfitted_winner(search: Any, index: int | None = None) -> Pipeline:
     elif hasattr(search, "ensemble_"):
         return clone(search.best_estimator_)
     return search.grammar_.build(params[winning_row(search) if index is None else index])
+
+
+def _holds_reader(pipeline: Pipeline) -> bool:
+    return any(type(value) is ColumnReader for value in pipeline.get_params().values())
 
 
 def stated_arguments(value: Any) -> dict[str, Any]:
@@ -102,8 +110,10 @@ def _is_same(value: Any, default: Any) -> bool:
 
 
 class _Writer:
-    def __init__(self) -> None:
+    def __init__(self, spells_out_reader: bool) -> None:
         self.module = Module("pipeline")
+        if spells_out_reader:
+            self.module.include(ColumnReader)
         self.pickled: list[str] = []
         self._pickles: dict[int, tuple[Any, Code]] = {}
 
@@ -198,21 +208,12 @@ class _Writer:
             main = keywords[first.name]
             if first.default is first.empty or callable(main) or is_estimator(main):
                 arguments = [keywords.pop(first.name)]
-        if maker is FunctionTransformer and keywords.get("feature_names_out") == "one-to-one":
-            del keywords["feature_names_out"]
-            maker = self._convert
         code = self._call(maker, *arguments, **keywords)
         # What `set_output` chose is no parameter and has no getter, but later steps rely on it.
         if output := vars(value).get("_sklearn_output_config", {}).get("transform"):
             setting = f".set_output(transform={self.write(output).flat})"
             return Code(code.head, code.items, code.tail + setting)
         return code
-
-    @cached_property
-    def _convert(self) -> Code:
-        """A short name for the step of which raw columns take dozens."""
-        code = self._call(partial, FunctionTransformer, feature_names_out="one-to-one")
-        return self.module.variable("convert", code)
 
     def _pickle(self, value: Any) -> Code:
         if id(value) not in self._pickles:

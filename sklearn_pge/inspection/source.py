@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from sklearn_pge.inspection.inlining import package_source
+
 WIDTH = 88
 _INDENT = "    "
 _ALIASES = {"numpy": "np", "pandas": "pd"}
@@ -36,6 +38,10 @@ class Code:
     def is_tuple(self) -> bool:
         return self.head == "(" or self.head.endswith((" (", "=("))
 
+    @cached_property
+    def has_call(self) -> bool:
+        return self.tail.startswith(")") or any(item.has_call for item in self.items)
+
     def after(self, prefix: str) -> "Code":
         return Code(prefix + self.head, self.items, self.tail)
 
@@ -43,9 +49,9 @@ class Code:
         if not self.items or len(indent + self.flat) < WIDTH:
             return [indent + self.flat]
         lines: list[str] = []
-        is_plain_list = self.tail == "]" and not any(item.items for item in self.items)
+        is_data = self.tail in ("]", "}") and not any(item.has_call for item in self.items)
         for item in self.items:
-            if is_plain_list and lines and len(f"{lines[-1]} {item.flat},") <= WIDTH:
+            if is_data and lines and len(f"{lines[-1]} {item.flat},") <= WIDTH:
                 lines[-1] += f" {item.flat},"
             else:
                 lines += item.lines(indent + _INDENT)
@@ -62,6 +68,12 @@ class Module:
         self._aliased: set[str] = set()
         self._enabled: set[str] = set()
         self._variables: dict[str, Code] = {}
+        self._included: dict[type, str] = {}
+
+    def include(self, definition: type) -> None:
+        """Write a class out, with the rest of its package, in place of importing it."""
+        self._included[definition], names = package_source(definition.__module__)
+        self._taken |= names
 
     def variable(self, wanted: str, code: Code) -> Code:
         """Give `code` a name. The same code twice is two variables, as it is two objects."""
@@ -84,6 +96,8 @@ class Module:
 
     def reference(self, value: Any) -> str | None:
         """Import a class or function by its shortest path, or return None if it has none."""
+        if isinstance(value, type) and value in self._included:
+            return value.__name__
         path = getattr(value, "__qualname__", None) or getattr(value, "__name__", None)
         if not isinstance(path, str):
             return None
@@ -107,7 +121,9 @@ class Module:
 
     def text(self, last: Code) -> str:
         blocks = [code.after(f"{name} = ").lines() for name, code in self._variables.items()]
-        return "\n\n".join("\n".join(b) for b in [*self._imports(), *blocks, last.lines()]) + "\n"
+        included = [[source] for source in self._included.values()]
+        blocks = [*included, *self._imports(), *blocks, last.lines()]
+        return "\n\n".join(map("\n".join, blocks)) + "\n"
 
     def _imports(self) -> list[list[str]]:
         names = defaultdict(list)

@@ -5,10 +5,9 @@ from operator import methodcaller
 from typing import Any
 
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
-from sklearn_pge.spaces.features import MEAN_IMPUTER, Features, sequence
+from sklearn_pge.spaces.features import MEAN_IMPUTER, Features, sequence, stateless
 from sklearn_pge.spaces.steps import Size, embedding_size
 from sklearn_pge.spaces.table import Layout, Table
 
@@ -35,7 +34,7 @@ class Accepts:
         )
         return cls(tags.allow_nan, tags.sparse, not tags.positive_only, not boosts)
 
-    def gaps_of(self, table: Table) -> bool:
+    def takes_missing_of(self, table: Table) -> bool:
         """Whether the table's missing values can be left as they are."""
         return self.missing and (self.empty or table.emptiest < 0.9)
 
@@ -51,14 +50,16 @@ def baseline_steps(features: Features, accepts: Accepts) -> str:
         return sequence(features.lone_text(), counter, densify(features, accepts))
     sparse = bool(features.texts) and accepts.sparse
     # Columns that are read anyway also get an imputer, for values missing at prediction.
-    impute = (table.missing or not table.numeric) and (sparse or not accepts.gaps_of(table))
+    impute = (table.missing or not table.numeric) and (
+        sparse or not accepts.takes_missing_of(table)
+    )
     shift = table.negative and not accepts.negative
     numbers = sequence(MEAN_IMPUTER if impute else "", "MinMaxScaler(clip=True)" if shift else "")
-    if table.numeric:
+    if table.numeric and not table.dropped("identifier"):
         return numbers or "none"
     text = features.counter(word_limit(features, accepts))
     columns = features.columns(numbers=numbers, categories="OneHot", text=text, sparse=sparse)
-    return sequence(features.opening(), columns)
+    return sequence(features.opening(), columns) or "none"
 
 
 def word_limit(features: Features, accepts: Accepts) -> str:
@@ -73,5 +74,4 @@ def densify(features: Features, accepts: Accepts) -> str:
     size = Size(features.table.n_rows, features.table.n_columns)
     if size.cells > _DENSE_CELLS and embedding_size(size) >= 2:
         return f"TruncatedSVD(n_components={embedding_size(size)})"
-    step = FunctionTransformer(methodcaller("toarray"), feature_names_out="one-to-one")
-    return features.draft.put("to_dense", step)
+    return features.draft.put("to_dense", stateless(methodcaller("toarray")))

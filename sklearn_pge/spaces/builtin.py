@@ -14,11 +14,6 @@ from sklearn_pge.spaces.table import Table, describe
 from sklearn_pge.spaces.target import Target, describe_target
 
 Start = dict[str, Any]
-# Texts are no frame, and the other readers call methods of pandas.
-_READERS_BROKEN_BY = {
-    "pandas": ("read_text",),
-    "polars": ("read_text", "read_numbers", "read_categories"),
-}
 
 
 def builtin_grammar(X: Any, y: Any, task: str, *, weighted: bool = False) -> Grammar:
@@ -64,14 +59,13 @@ def builtin_grammar(X: Any, y: Any, task: str, *, weighted: bool = False) -> Gra
             "The built-in grammars predict one column: y should be a 1d array. For several outputs "
             "or labels, search once for each, or pass a Grammar whose models take them."
         )
-    grammar = (_sparse_grammar if table.stays_sparse else _table_grammar)(table, target)
     output = get_config()["transform_output"]
-    if grammar.namespace.keys() & _READERS_BROKEN_BY.get(output, ()):
+    if table.only_text and output != "default":
         raise ValueError(
-            f"The steps that read these columns cannot work under transform_output={output!r}. "
+            f"Counts of words are sparse, which transform_output={output!r} cannot hold. "
             'Fit and predict inside sklearn.config_context(transform_output="default").'
         )
-    return grammar
+    return (_sparse_grammar if table.stays_sparse else _table_grammar)(table, target)
 
 
 def _sparse_grammar(table: Table, target: Target) -> Grammar:
@@ -104,7 +98,7 @@ def _add_words(draft: Draft, features: Features, models: Models) -> None:
     """Add the rules for a table's text columns: TopWords, and the family Sparse."""
     draft.add("TopWords", f"{features.counter(f'max_features={features.max_words}')} Tfidf")
     draft.add("Tfidf", "TfidfTransformer(sublinear_tf=True)")
-    if features.texts:
+    if features.texts and features.sparse_output:
         features.add_tokens()
         models.add_sparse(counts=False)
         columns = features.columns(

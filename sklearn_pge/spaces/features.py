@@ -1,19 +1,36 @@
 """Rules that turn the columns of a table into features, for built-in grammars and spaces alike."""
 
-import warnings
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from operator import itemgetter
+from typing import Any
 
 from scipy.sparse import coo_matrix
+from sklearn import get_config
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import FeatureUnion
+from sklearn.preprocessing import FunctionTransformer
 
-from sklearn_pge.spaces import readers
-from sklearn_pge.spaces.columns import Column, Kind
 from sklearn_pge.spaces.draft import Draft, call, clip
-from sklearn_pge.spaces.table import Layout, Table
+from sklearn_pge.spaces.table import WORD_PATTERN, Column, Layout, Table, fixed_reader
 from sklearn_pge.spaces.target import Target
 
 MEAN_IMPUTER = "SimpleImputer(keep_empty_features=True)"
 _ZERO_IMPUTER = 'SimpleImputer(strategy="constant", keep_empty_features=True)'
 
-_NUMBERS = (Kind.NUMBER, Kind.DATE, Kind.DURATION)
+_HEADINGS = {
+    "number": "Numbers",
+    "vector": "Vectors",
+    "date": "Dates",
+    "duration": "Durations",
+    "category": "Categories",
+    "tags": "Tags",
+    "text": "Text",
+    "constant": "Empty or constant, left out",
+    "identifier": "Identifiers, left out",
+    "drop": "Left out",
+}
 # Encoded categories and counted words may each take this many cells of a dense matrix.
 _DENSE_CELLS = 30_000_000
 
@@ -23,9 +40,12 @@ class Features:
 
     def __init__(self, draft: Draft, table: Table, target: Target) -> None:
         self.draft, self.table, self.target = draft, table, target
-        self.numbers = table.of(*_NUMBERS)
-        self.categories = table.of(Kind.CATEGORY)
-        self.texts = table.of(Kind.TEXT)
+        self.numbers = table.of("number")
+        self.categories = table.of("category")
+        self.tags = table.of("tags")
+        self.texts = table.of("text")
+        #: Whether steps may give sparse matrices, which pandas and polars output cannot hold.
+        self.sparse_output = get_config()["transform_output"] == "default"
         cells_a_row = _DENSE_CELLS / table.n_rows
         self.max_categories = clip(cells_a_row / max(len(self.categories), 1), 3, 64)
         self.max_words = clip(cells_a_row / max(len(self.texts), 1), 20, 200)
@@ -37,60 +57,88 @@ class Features:
         """Features that come from numbers, dates and durations."""
         if not self.table.columns:
             return self.table.n_columns
-        return len(self.numbers) + len(readers.DATE_PARTS) * len(self.table.of(Kind.DATE))
+        return len(self.numbers)
 
     @property
     def may_be_empty(self) -> bool:
         """Whether a training fold, taken to be half of the rows, may lack all of some number."""
-        gaps = (column.gaps for column in self.numbers)
-        return (max(gaps, default=0) if self.table.columns else self.table.emptiest) >= 0.5
+        shares = (column.missing_share for column in self.numbers)
+        return (max(shares, default=0) if self.table.columns else self.table.emptiest) >= 0.5
 
     def width(self, *, one_hot: bool) -> int:
         """Estimate the number of dense features."""
         levels = sum(min(c.distinct, self.max_categories) for c in self.categories)
-        words = sum(min(max(c.distinct, 1), self.max_words) for c in self.texts)
+        words = sum(min(max(c.distinct, 1), self.max_words) for c in self.texts + self.tags)
         return self.number_width + (levels if one_hot else len(self.categories)) + words
 
     def opening(self) -> str:
-        """Return the steps, if any, that must come before columns can be picked by name."""
-        step = None if self._as_it_is else readers.name_columns(self.table)
-        return "" if step is None else self.draft.put("name_columns", step)
+        """Return the first step, if X needs one: it reads the columns, or finds them by name."""
+        table = self.table
+        if table.layout in (Layout.RAW, Layout.TEXTS):
+            return self.draft.put("read_columns", fixed_reader(table.readings))
+        dropped = table.dropped()
+        # A large frame is not worth a copy for the sake of taking its columns in any order.
+        if table.layout is not Layout.FRAME or (
+            table.n_rows * table.n_columns > 1e6 and not dropped
+        ):
+            return ""
+        unused = [("unused", "drop", dropped)] if dropped else []
+        step = ColumnTransformer(unused, remainder="passthrough", verbose_feature_names_out=False)
+        return self.draft.put("pick_columns", step)
 
     def sparse_matrix(self, *, impute: bool) -> str:
         """Return the steps, if any, that make a sparse X acceptable wherever sparse data is."""
         # SciPy's matrices, unlike its arrays, take the narrowest indices that suffice.
-        cast = self.draft.put("cast", readers.stateless(coo_matrix, dtype="float64"))
+        cast = self.draft.put("cast", stateless(coo_matrix, dtype="float64"))
         return sequence(cast if self.table.needs_cast else "", _ZERO_IMPUTER if impute else "")
 
     def lone_text(self) -> str:
         """Return the steps from X to strings, where one text is all that X holds."""
-        steps = [self.draft.put("read_text", readers.read_text())]
-        if self.table.layout is not Layout.TEXTS:
-            steps.insert(0, self.draft.put("pick_text", readers.pick_column(self.texts[0].name)))
-        return sequence(self.opening(), *steps)
+        pick = stateless(itemgetter(self.texts[0].name))
+        return sequence(self.opening(), self.draft.put("pick_text", pick))
 
     def columns(self, *, numbers: str, categories: str, text: str, sparse: bool = False) -> str:
         """Return the step that sends each kind of column through the given steps."""
-        if self._as_it_is:
+        if len(self.numbers) == len(self.table.columns):
             return numbers or "none"
-        put, branches = self.draft.put, []
+        branches = []
         if self.numbers:
-            steps = sequence(put("read_numbers", readers.read_numbers(self.numbers)), numbers)
-            branches.append(f'("numbers", {steps}, {self._names("number", self.numbers)})')
+            names = self._names("number", self.numbers)
+            branches.append(f'("numbers", {numbers or "none"}, {names})')
         if self.categories:
-            steps = sequence(put("read_categories", readers.read_categories()), categories)
-            branches.append(f'("categories", {steps}, {self._names("category", self.categories)})')
-        for number, column in enumerate(self.texts, 1):
-            steps = sequence(put("read_text", readers.read_text()), text)
-            branches.append(f'("text{number}", {steps}, {column.name!r})')
-        listed = "[" + ",\n ".join(branches) + "]"
-        return call("ColumnTransformer", listed, f"sparse_threshold={int(sparse)}")
+            names = self._names("category", self.categories)
+            branches.append(f'("categories", FillLevels {categories}, {names})')
+        for kind, columns, steps in (("tags", self.tags, "Tags"), ("text", self.texts, text)):
+            for number, column in enumerate(columns, 1):
+                named = self._prefixed(column, steps)
+                branches.append(f'("{kind}{number}", {named}, {column.name!r})')
+        return call(
+            "ColumnTransformer",
+            "[" + ",\n ".join(branches) + "]",
+            f"sparse_threshold={int(sparse and self.sparse_output)}",
+            (self.sparse_output or not self.texts + self.tags)
+            and "verbose_feature_names_out=False",
+        )
+
+    def _prefixed(self, column: Column, steps: str) -> str:
+        """Put the column's name before its words, which may be the names of other columns."""
+        prefix = re.sub(r"[\W_]+", "_", column.name).strip("_") or "text"
+        if not self.sparse_output or prefix in FeatureUnion([]).get_params():
+            return steps
+        return f'FeatureUnion([("{prefix}", {steps})])'
 
     def counter(self, *arguments: str) -> str:
         """Return a vectorizer that counts words, or letters where the texts have no words."""
         if all(column.has_words for column in self.texts):
-            return call("CountVectorizer", *arguments)
+            return call("CountVectorizer", *arguments, self.token_pattern)
         return call("CountVectorizer", 'analyzer="char_wb"', "ngram_range=(1, 2)", *arguments)
+
+    @property
+    def token_pattern(self) -> str:
+        """The argument, if any, without which a vectorizer would lose emoji or cut words apart."""
+        if not any(column.has_marks for column in self.texts):
+            return ""
+        return f"token_pattern={self.draft.put('word_pattern', WORD_PATTERN)}"
 
     def add_impute(self) -> None:
         """Add the rule Impute. Complete data gets one too, for values missing at prediction."""
@@ -136,7 +184,8 @@ class Features:
         letters = "(2, 4)" if has_words else "(1, 3)"
         limit = "max_features=100000"
         draft = self.draft
-        draft.add("Words", has_words and call("CountVectorizer", f"ngram_range={grams}", limit))
+        words = call("CountVectorizer", f"ngram_range={grams}", limit, self.token_pattern)
+        draft.add("Words", has_words and words)
         draft.add(
             "Letters",
             (characters <= 2e6 or not has_words)
@@ -144,17 +193,16 @@ class Features:
         )
         draft.choose("Tokens", Words=2, Letters=1)
 
-    @property
-    def _as_it_is(self) -> bool:
-        """Whether X needs no reading. Small frames are read anyway, to pick columns by name."""
-        table = self.table
-        large = table.n_rows * table.n_columns > 1e6
-        all_used = len(self.numbers) == table.n_columns
-        return not table.columns or (table.numeric and all_used and large)
-
     def _add_encoders(self) -> None:
         """Add OneHot, which pools the rarest categories, Ordinal and, if it can work, ByTarget."""
         draft, target = self.draft, self.target
+        # The imputer also makes an array of the frame, which encoders read in half the time.
+        coded = any("codes" in reading for reading in self.table.readings.values())
+        fill = "fill_value=-2" if coded else 'fill_value="(missing)"'
+        imputer = call("SimpleImputer", 'strategy="constant"', fill, "keep_empty_features=True")
+        draft.add("FillLevels", imputer)
+        tags = ('token_pattern="[^|]+"', f"max_features={self.max_words}")
+        draft.add("Tags", call("CountVectorizer", *tags))
         one_hot = call(
             "OneHotEncoder",
             'handle_unknown="infrequent_if_exist"',
@@ -173,17 +221,22 @@ class Features:
         return self.draft.put(f"{kind}_columns", [column.name for column in columns])
 
     def _explain(self) -> None:
-        """Say in comments how each column is read, and warn of the doubtful readings."""
+        """Say in comments how each column is read."""
         if self.table.layout is Layout.TEXTS:
             return
-        for kind in Kind:
-            if columns := self.table.of(kind):
-                names = ", ".join(repr(column.name[:30]) for column in columns[:6])
-                more = f" and {len(columns) - 6:,} more" if len(columns) > 6 else ""
-                self.draft.comments.append(f"{kind.value.capitalize()}: {names}{more}")
-        if doubts := [column.warning for column in self.table.columns if column.warning]:
-            more = f"\n{len(doubts) - 10} more columns are in doubt." if len(doubts) > 10 else ""
-            warnings.warn("\n".join(doubts[:10]) + more, UserWarning, stacklevel=2)
+        found = defaultdict(list)
+        for name, reading in self.table.readings.items():
+            found[reading.get("reason", reading["kind"])].append(name)
+        for kind, heading in _HEADINGS.items():
+            if names := found[kind]:
+                shown = ", ".join(repr(name[:30]) for name in names[:6])
+                more = f" and {len(names) - 6:,} more" if len(names) > 6 else ""
+                self.draft.comments.append(f"{heading}: {shown}{more}")
+
+
+def stateless(function: Callable[..., Any], **arguments: Any) -> FunctionTransformer:
+    """Return a step that calls the function and keeps the names of the columns."""
+    return FunctionTransformer(function, kw_args=arguments or None, feature_names_out="one-to-one")
 
 
 def sequence(*steps: str) -> str:

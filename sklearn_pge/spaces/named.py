@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from sklearn_pge.spaces import readers, steps
+from sklearn_pge.spaces import steps
 from sklearn_pge.spaces.baseline import Accepts, baseline_steps, densify, word_limit
 from sklearn_pge.spaces.draft import call
-from sklearn_pge.spaces.features import MEAN_IMPUTER, Features, sequence
+from sklearn_pge.spaces.features import MEAN_IMPUTER, Features, sequence, stateless
 from sklearn_pge.spaces.steps import Size
-from sklearn_pge.spaces.table import Layout
 
 Starts = list[dict[str, Any]]
 
@@ -22,8 +21,8 @@ def add_auto(features: Features, accepts: Accepts) -> Starts:
     """Add imputation, encoding, clipping, scaling, selection and rebalancing, sized to the data."""
     draft, table = features.draft, features.table
     baseline = baseline_steps(features, accepts)
-    if baseline == "none" and table.layout in (Layout.FRAME, Layout.LABELLED):
-        # A frame is raw data, whose next rows may have gaps. On these rows it changes nothing.
+    if baseline == "none" and table.is_frame:
+        # A frame is raw data, whose next rows may lack values. On these rows it changes nothing.
         baseline = baseline if accepts.missing else MEAN_IMPUTER
     draft.add("Baseline", baseline)
     starts = (_add_auto_sparse if table.stays_sparse else _add_auto_table)(features, accepts)
@@ -39,7 +38,7 @@ def _add_auto_table(features: Features, accepts: Accepts) -> Starts:
     features.add_impute()
     features.add_scale(skippable=True)
     for limit in (2, 3, 5):
-        draft.put(f"clip_at_{limit}", readers.stateless(np.clip, a_min=-limit, a_max=limit))
+        draft.put(f"clip_at_{limit}", stateless(np.clip, a_min=-limit, a_max=limit))
     draft.add("Limit", "clip_at_3", "clip_at_2", "clip_at_5")
     draft.add("Winsorise", "StandardScaler() Limit")
     draft.add("Clip", "none @ 3", "Winsorise @ 1")
@@ -115,7 +114,7 @@ def add_dolap2019(features: Features, accepts: Accepts) -> Starts:
     # The paper's steps take only dense, complete numbers, and its samplers no polars frame.
     opening = baseline_steps(features, Accepts(negative=accepts.negative))
     if opening == "none" and not table.resamplable:
-        opening = draft.put("to_array", readers.stateless(np.asarray, dtype="float64"))
+        opening = draft.put("to_array", stateless(np.asarray, dtype="float64"))
     draft.add("Pipeline", sequence(opening, "rebalance normalizer features estimator"))
     return [dict.fromkeys(("rebalance", "normalizer", "features"), "none")]
 
@@ -132,6 +131,7 @@ def add_ngrams(features: Features, accepts: Accepts) -> Starts:
             'stop_words="english"',
             "ngram_range=" + " | ".join(f"(1, {n})" for n in range(1, 6)),
             "max_features=10 | 100 | 1000 | 5000 | 10000 | 50000 | 100000",
+            features.token_pattern,
         ),
     )
     if features.table.only_text:

@@ -12,10 +12,10 @@ from sklearn_pge.grammar import Grammar
 from sklearn_pge.grammar.errors import nearest
 from sklearn_pge.grammar.names import is_estimator
 from sklearn_pge.spaces.baseline import Accepts
+from sklearn_pge.spaces.custom import complete, reads_raw_data
 from sklearn_pge.spaces.draft import Draft
 from sklearn_pge.spaces.features import Features
 from sklearn_pge.spaces.named import add_auto, add_dolap2019, add_ngrams
-from sklearn_pge.spaces.own import complete, reads_raw_data
 from sklearn_pge.spaces.steps_dict import grammar_of_steps
 from sklearn_pge.spaces.table import Table, describe
 from sklearn_pge.spaces.target import describe_target

@@ -1,6 +1,8 @@
-"""Describe X as a whole: its container, its size and the kind of each column."""
+"""Describe X as a whole: its container, its size and the features that its columns give."""
 
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
 
@@ -10,7 +12,17 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array, indexable
 
-from sklearn_pge.spaces.columns import Column, Kind, text_column, type_column
+from sklearn_pge.columns import ColumnReader
+from sklearn_pge.columns.cells import Reading, split_table
+from sklearn_pge.columns.inference import EMOJI, UNSPACED, holds_numbers, sample_rows
+from sklearn_pge.columns.reader import given_readings, infer_readings, output_columns
+
+# Vowel signs and accents that combine with a letter, which `\w` does not match.
+_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+#: Tokens for the texts that scikit-learn's own pattern would lose: it needs two letters in a row.
+WORD_PATTERN = rf"[\w{_MARKS}]{{2,}}|{EMOJI}"
+# Above this many columns of categories, encoders need numbers in order to be quick.
+_MANY_CATEGORIES = 100
 
 
 class Layout(Enum):
@@ -19,9 +31,29 @@ class Layout(Enum):
     ARRAY = auto()  # Dense numbers, by position.
     SPARSE = auto()
     TEXTS = auto()  # One text a row, and no columns.
-    ROWS = auto()  # Anything else that goes by position.
-    FRAME = auto()  # Columns whose names are strings.
-    LABELLED = auto()  # Columns with other names, or a list of dicts.
+    FRAME = auto()  # Plain numbers, whose names are strings.
+    RAW = auto()  # Anything else. It takes a ColumnReader.
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column as a ColumnReader gives it, and the few facts about it that size a grammar."""
+
+    name: str
+    #: "number", "category", "text" or "tags".
+    kind: str
+    missing: bool = False
+    #: The share of missing values, for numbers.
+    missing_share: float = 0.0
+    negative: bool = False
+    #: Distinct categories, tags, or words of a text, in a sample of the rows.
+    distinct: int = 0
+    #: Characters in a text, on average.
+    length: float = 0.0
+    #: Whether a text can be cut into words at spaces and punctuation.
+    has_words: bool = True
+    #: Whether a text needs WORD_PATTERN.
+    has_marks: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,6 +64,8 @@ class Table:
     shape: tuple[int, int]
     #: Empty for arrays and sparse matrices, which hold numbers only.
     columns: tuple[Column, ...] = ()
+    #: How each column of X is read, by its name.
+    readings: Mapping[str, Reading] = field(default_factory=dict)
     #: Whether scikit-learn takes X as it is, missing values aside.
     numeric: bool = True
     missing: bool = False
@@ -42,8 +76,8 @@ class Table:
     n_stored: int = 0
     #: Whether a sparse matrix has booleans or 64-bit indices, which some steps refuse.
     needs_cast: bool = False
-    #: Whether some names of columns are strings and others are not.
-    mixed_names: bool = False
+    #: Whether X is a data frame.
+    is_frame: bool = False
     #: Whether imbalanced-learn's samplers take the container.
     resamplable: bool = True
 
@@ -57,15 +91,22 @@ class Table:
         """The number of columns."""
         return self.shape[1]
 
-    def of(self, *kinds: Kind) -> list[Column]:
-        """Return the columns of the given kinds."""
-        return [column for column in self.columns if column.kind in kinds]
+    def of(self, kind: str) -> list[Column]:
+        """Return the columns of one kind."""
+        return [column for column in self.columns if column.kind == kind]
+
+    def dropped(self, *reasons: str) -> list[str]:
+        """Return the names of the columns of X that are left out, for these reasons or for any."""
+        return [
+            name
+            for name, reading in self.readings.items()
+            if reading["kind"] == "drop" and (not reasons or reading.get("reason") in reasons)
+        ]
 
     @property
     def only_text(self) -> bool:
         """Whether one text is all there is to learn from."""
-        ignored = len(self.of(Kind.EMPTY, Kind.IDENTIFIER))
-        return len(self.of(Kind.TEXT)) == 1 and len(self.columns) == 1 + ignored
+        return [column.kind for column in self.columns] == ["text"]
 
     @property
     def stays_sparse(self) -> bool:
@@ -88,36 +129,60 @@ def as_input(X: Any) -> Any:
     return indexable(X)[0]
 
 
-def describe(X: Any, *, lone_strings_are_text: bool = False) -> Table:
-    """Type the columns of X, or raise an error that says why no pipeline could read it."""
+def fixed_reader(readings: Mapping[str, Reading]) -> ColumnReader:
+    """Return the reader with these readings, each in its shortest form."""
+    columns = {name: r["kind"] if len(r) == 1 else r for name, r in readings.items()}
+    return ColumnReader(columns, fixed=True)
+
+
+def describe(
+    X: Any, *, columns: Mapping[Any, Any] | None = None, lone_strings_are_text: bool = False
+) -> Table:
+    """Type the columns of X, or raise an error that says why no pipeline could read it.
+
+    `columns` overrules readings, as in ColumnReader.
+    """
     X = as_input(X)
     if sparse.issparse(X):
         return _describe_sparse(X)
-    if isinstance(X, pd.DataFrame):
-        if isinstance(X.columns, pd.MultiIndex):
-            return _describe_by_position(X, lone_strings_are_text)
-        return _describe_frame(X, _layout_of_names(X), lone_strings_are_text)
-    native = nw.from_native(X, pass_through=True, eager_only=True)
-    if isinstance(native, nw.DataFrame):
-        for name, dtype in native.schema.items():
-            if dtype in (nw.Struct, nw.Array):
-                raise ValueError(f"Column {name!r} holds several values a row. Give each a column.")
-        # By way of NumPy, since polars needs pyarrow to convert to pandas.
-        frame = pd.DataFrame(
-            {part.name: part.to_numpy() for part in native.iter_columns()}, copy=False
-        )
-        declared = [
-            name for name, dtype in native.schema.items() if dtype in (nw.Categorical, nw.Enum)
-        ]
-        for name in declared:
-            frame[name] = frame[name].astype("category")
-        table = _describe_frame(frame, Layout.FRAME, lone_strings_are_text)
-        return replace(table, resamplable=False)
-    return _describe_rows(X, lone_strings_are_text)
+    is_frame = hasattr(X, "columns")
+    by_position = not is_frame or list(X.columns) == list(range(len(X.columns)))
+    if not columns and by_position and (table := _describe_array(X)):
+        return replace(table, is_frame=is_frame)
+    parts, named = split_table(X)
+    is_texts = not named and list(parts) == ["text"]
+    given = given_readings({"text": "text"} if is_texts else columns, parts)
+    readings = infer_readings(parts, given)
+    if lone_strings_are_text and [reading["kind"] for reading in readings.values()] == ["category"]:
+        readings = {name: {"kind": "text"} for name in readings}
+    numeric = all(map(_is_numeric, parts.values())) and not given
+    plain = numeric and all(isinstance(values.dtype, np.dtype) for values in parts.values())
+    name_types = {type(name) is str for name in X.columns} if is_frame else {False}
+    layout = Layout.FRAME if plain and name_types == {True} else Layout.RAW
+    described = _describe_columns(parts, readings, layout)
+    return Table(
+        Layout.TEXTS if is_texts else layout,
+        (len(next(iter(parts.values()))), len(parts)),
+        described,
+        readings,
+        numeric=numeric and is_frame and len(name_types) == 1,
+        missing=any(column.missing for column in described)
+        or any(parts[name].hasnans for name in readings if readings[name]["kind"] == "drop"),
+        emptiest=max(
+            [column.missing_share for column in described]
+            + [1.0 for values in parts.values() if numeric and values.isna().all()],
+            default=0.0,
+        ),
+        negative=any(column.negative for column in described),
+        is_frame=is_frame,
+        resamplable=not is_frame or isinstance(X, pd.DataFrame),
+    )
 
 
-def _layout_of_names(frame: pd.DataFrame) -> Layout:
-    return Layout.FRAME if all(type(name) is str for name in frame.columns) else Layout.LABELLED
+def _is_numeric(values: pd.Series) -> bool:
+    if not holds_numbers(values) or isinstance(values.dtype, pd.SparseDtype):
+        return False
+    return values.dtype.kind != "f" or not np.isinf(values.to_numpy(float, na_value=np.nan)).any()
 
 
 def _describe_sparse(X: Any) -> Table:
@@ -132,61 +197,78 @@ def _describe_sparse(X: Any) -> Table:
     )
 
 
-def _describe_rows(X: Any, lone_strings_are_text: bool) -> Table:
+def _describe_array(X: Any) -> Table | None:
+    """Describe X if it is a matrix of plain numbers."""
     rows = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
-    if rows.ndim == 1 and len(rows) and rows.dtype.kind in "OUST":
-        values = pd.Series(rows, dtype=object)
-        first = next(iter(values.dropna()), None)
-        if isinstance(first, str | bytes):
-            text = text_column("text", values)
-            return Table(Layout.TEXTS, (len(rows), 1), (text,), numeric=False)
-        if isinstance(first, dict):
-            frame = pd.DataFrame(X)
-            return replace(_describe_frame(frame, Layout.LABELLED, False), numeric=False)
-        if isinstance(first, list | tuple | np.ndarray):
-            raise ValueError("The rows of X must be flat and of equal length.")
-    check_array(rows, dtype=None, ensure_all_finite=False, input_name="X")
-    if rows.dtype.kind in "biuf":
-        low, high = np.fmin.reduce(rows, axis=None), np.fmax.reduce(rows, axis=None)
-        if np.isfinite(low) and np.isfinite(high):
-            gaps = float(np.isnan(rows).mean(axis=0).max()) if np.isnan(rows.min()) else 0.0
-            return Table(
-                Layout.ARRAY, rows.shape, missing=gaps > 0, emptiest=gaps, negative=bool(low < 0)
-            )
-    return _describe_by_position(pd.DataFrame(rows).infer_objects(), lone_strings_are_text)
-
-
-def _describe_by_position(frame: pd.DataFrame, lone_strings_are_text: bool) -> Table:
-    frame = frame.set_axis([f"x{position}" for position in range(frame.shape[1])], axis=1)
-    table = _describe_frame(frame, Layout.ROWS, lone_strings_are_text)
-    return replace(table, layout=Layout.ARRAY, columns=()) if table.numeric else table
-
-
-def _describe_frame(frame: pd.DataFrame, layout: Layout, lone_strings_are_text: bool) -> Table:
-    if 0 in frame.shape:
-        raise ValueError(f"X has no rows or no columns: its shape is {frame.shape}.")
-    columns = [type_column(str(name), values) for name, values in frame.items()]
-    if len(columns) == 1 and lone_strings_are_text and columns[0].kind is Kind.CATEGORY:
-        columns = [text_column(columns[0].name, frame.iloc[:, 0])]
-    if all(column.kind in (Kind.EMPTY, Kind.IDENTIFIER) for column in columns):
-        columns = [_last_resort(column, frame.iloc[:, at]) for at, column in enumerate(columns)]
-    mixed_names = len({type(name) is str for name in frame.columns}) == 2
+    if rows.ndim != 2 or not rows.size:
+        return None
+    if rows.dtype == object:
+        if not all(isinstance(cell, int | float | np.number) for cell in rows.flat):
+            return None
+        rows = np.array(rows.tolist())
+    if rows.dtype.kind not in "biuf":
+        return None
+    low, high = np.fmin.reduce(rows, axis=None), np.fmax.reduce(rows, axis=None)
+    if not (np.isfinite(low) and np.isfinite(high)):
+        return None
+    share = float(np.isnan(rows).mean(axis=0).max()) if np.isnan(rows.min()) else 0.0
     return Table(
-        layout,
-        frame.shape,
-        tuple(columns),
-        numeric=not mixed_names and all(column.numeric for column in columns),
-        missing=any(column.missing for column in columns),
-        emptiest=max(column.gaps for column in columns),
-        negative=any(column.negative for column in columns),
-        mixed_names=mixed_names,
+        Layout.ARRAY, rows.shape, missing=share > 0, emptiest=share, negative=bool(low < 0)
     )
 
 
-def _last_resort(column: Column, values: pd.Series) -> Column:
-    """Use a column that would have been left out, because there is no other."""
-    if column.numeric:
-        return replace(column, kind=Kind.NUMBER)
-    if column.kind is Kind.IDENTIFIER:
-        return replace(text_column(column.name, values), has_words=False, warning=column.warning)
-    return replace(column, kind=Kind.CATEGORY, distinct=1)
+def _describe_columns(
+    parts: Mapping[str, pd.Series], readings: dict[str, Reading], layout: Layout
+) -> tuple[Column, ...]:
+    """Describe what the reader gives. Where it has many categories, make it give their codes."""
+    found: Any = parts
+    if layout is Layout.RAW:
+        reader = fixed_reader(readings).set_output(transform="default")
+        found = reader.fit_transform(pd.DataFrame(parts, copy=False))
+        if len(reader.levels_) > _MANY_CATEGORIES:
+            for name, levels in reader.levels_.items():
+                readings[name] = readings[name] | {"codes": levels}
+    columns = []
+    for source, outputs in output_columns(readings).items():
+        for name, (_, kind) in outputs.items():
+            if kind == "number":
+                columns.append(_numbers(name, found[name], parts[source]))
+            elif kind == "category":
+                codes = sample_rows(found[name].array.codes)
+                missing = bool((codes < 0).any())
+                columns.append(Column(name, kind, missing, distinct=len(set(codes.tolist()))))
+            else:
+                columns.append(_texts(name, kind, found[name].to_numpy()))
+    return tuple(columns)
+
+
+def _numbers(name: str, values: pd.Series, source: pd.Series) -> Column:
+    numbers = values.to_numpy(dtype=float)
+    share = float(np.isnan(numbers).mean())
+    is_parsed = not holds_numbers(source)
+    # A few numbers held as text are often codes, and later rows may well leave one blank.
+    is_coded = is_parsed and name == source.name and isinstance(source.iloc[0], str)
+    missing = share > 0 or (is_coded and source.nunique() <= 10)
+    negative = is_parsed or bool((numbers < 0).any())
+    return Column(name, "number", missing=missing, missing_share=share, negative=negative)
+
+
+def _texts(name: str, kind: str, texts: np.ndarray) -> Column:
+    sample = sample_rows(texts[texts != ""], 300).tolist()
+    if kind == "tags":
+        return Column(name, kind, distinct=len({tag for text in sample for tag in text.split("|")}))
+    starts = " ".join(text[:2000] for text in sample).lower()
+    wider = " ".join(text[:2000] for text in sample_rows(texts).tolist() if not text.isascii())
+    has_marks = bool(re.search(f"[{_MARKS}]|{EMOJI}", wider))
+    words = re.findall(WORD_PATTERN if has_marks else r"\w\w+", starts)
+    # In scripts without spaces, the "words" are whole clauses.
+    unspaced = sum(bool(UNSPACED.search(word)) for word in words)
+    is_code = len(words) <= len(sample) and len(set(words)) > 0.95 * len(words)
+    return Column(
+        name,
+        kind,
+        distinct=len(set(words)),
+        length=sum(map(len, sample)) / max(len(sample), 1),
+        has_words=2 * len(words) > len(sample) and 2 * unspaced < len(words) and not is_code,
+        has_marks=has_marks,
+    )

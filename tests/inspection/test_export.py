@@ -88,6 +88,7 @@ def test_tables_and_text_predict_the_same_without_this_package(tabular, preproce
         method = "predict_proba" if hasattr(search, "predict_proba") else "predict"
         jobs[name] = to_python(search), X, y, method
         assert "pickle" not in jobs[name][0]
+        assert "sklearn_pge" not in jobs[name][0]
         assert not re.search(r"from \S*\._", jobs[name][0])
     file = tmp_path / "jobs.pickle"
     file.write_bytes(pickle.dumps(jobs))
@@ -124,7 +125,7 @@ def test_any_candidate_of_the_built_in_grammars_is_rebuilt(kind, knowledge):
         search.grammar_ = builtin_grammar(frame, y, kind).with_seed(3)
     search.cv_results_["params"] = [search.grammar_.sample(seed).params for seed in range(30)]
     for row, params in enumerate(search.cv_results_["params"]):
-        source = to_python(search, row)
+        source = to_python(search, row, standalone=False)
         assert "pickle" not in source
         assert described(run(source)) == described(search.grammar_.build(params))
 

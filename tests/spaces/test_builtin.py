@@ -51,7 +51,7 @@ def with_rare_class():
     return X, y
 
 
-def gappy():
+def with_missing():
     X, y = numbers(60, 4)
     X[::5, 1], X[::2, 2], X[:, 3] = np.nan, np.nan, 1
     return X, y
@@ -70,7 +70,7 @@ DATA = {
     "tiny": lambda: (np.arange(8.0).reshape(-1, 1), np.array([0, 0, 1, 1] * 2)),
     "wide": lambda: numbers(40, 450),
     "rare class": with_rare_class,
-    "gaps": gappy,
+    "missing": with_missing,
     "long enough to bag": lambda: numbers(520, 3),
     "signed sparse": signed_sparse,
     "texts": lambda: texts(80),
@@ -79,7 +79,8 @@ DATA = {
 
 @pytest.mark.parametrize(
     ("name", "task"),
-    [(name, "classification") for name in DATA] + [("gaps", "regression"), ("texts", "regression")],
+    [(name, "classification") for name in DATA]
+    + [("missing", "regression"), ("texts", "regression")],
 )
 def test_every_alternative_works_on_half_of_the_rows(name, task):
     X, y = DATA[name]()
@@ -230,12 +231,15 @@ def test_the_grammar_does_not_depend_on_the_hash_seed():
     assert printed.strip() == joblib.hash(pickle.loads(pickle.dumps(grammar)))
 
 
-@pytest.mark.parametrize(("output", "data"), [("pandas", texts), ("polars", messy_frame)])
-def test_an_output_setting_that_breaks_the_readers_is_named(output, data):
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+def test_tables_are_read_under_each_output_setting(output):
+    X, y = messy_frame(100)
     with config_context(transform_output=output):
+        grammar = builtin_grammar(X, y, "classification")
+        for start in ({"Family": "Scaled"}, {"Family": "Trees", "TreeModel": "Tree"}):
+            assert grammar.build(start).fit(X, y).score(X, y) > 0.9
         with pytest.raises(ValueError, match=f"transform_output='{output}'"):
-            builtin_grammar(*data(100), "classification")
-        assert builtin_grammar(*numbers(100, 3), "classification").starts
+            builtin_grammar(*texts(100), "classification")
 
 
 def test_several_outputs_and_unknown_tasks_are_refused():

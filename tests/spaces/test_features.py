@@ -1,9 +1,5 @@
 """Data as users bring it, through both search classes."""
 
-import pickle
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -93,11 +89,11 @@ def test_a_date_held_as_text_is_used_as_a_date(fit):
     assert fit(X[::2], late[::2]).score(X[1::2], late[1::2]) > 0.9
 
 
-@pytest.mark.parametrize("gap", [None, np.nan, pd.NA])
-def test_unseen_categories_and_new_gaps_are_predicted(fit, gap):
+@pytest.mark.parametrize("missing", [None, np.nan, pd.NA])
+def test_unseen_categories_and_new_missing_values_are_predicted(fit, missing):
     model = fit(FRAME)
-    rows = pd.concat([FRAME[:1].assign(colour="mauve"), FRAME[:1].map(lambda _: gap)])
-    for X in (rows, rows[1:], FRAME[:1].map(lambda _: gap), rows.iloc[:, ::-1]):
+    rows = pd.concat([FRAME[:1].assign(colour="mauve"), FRAME[:1].map(lambda _: missing)])
+    for X in (rows, rows[1:], FRAME[:1].map(lambda _: missing), rows.iloc[:, ::-1]):
         assert np.isfinite(model.predict_proba(X)).all()
 
 
@@ -129,24 +125,3 @@ def test_products_of_5000_columns_are_refused_and_the_search_goes_on():
     with pytest.warns(FitFailedWarning, match="PolynomialFeatures"):
         search = DataPipelineSearchCV(GaussianNB(), space, cv=2).fit(X, y)
     assert list(search.cv_results_["status"]) == ["ok", "invalid"]
-
-
-ELSEWHERE = """
-import pickle, sys
-
-class Absent:
-    def find_spec(name, *_):
-        if name in ("sklearn_pge", "pyarrow"):
-            raise ModuleNotFoundError(name)
-
-sys.meta_path.insert(0, Absent)
-for model, X, expected in pickle.load(sys.stdin.buffer):
-    assert (model.predict_proba(X) == expected).all()
-"""
-
-
-def test_pickles_need_neither_this_package_nor_pyarrow(fit):
-    inputs = [CONTAINERS[name] for name in ("polars", "dicts", "mixed rows", "texts", "sparse")]
-    models = [fit(X) for X in inputs]
-    saved = [(model, X, model.predict_proba(X)) for model, X in zip(models, inputs, strict=True)]
-    subprocess.run([sys.executable, "-c", ELSEWHERE], input=pickle.dumps(saved), check=True)

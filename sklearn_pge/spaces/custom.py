@@ -56,8 +56,8 @@ def complete(space: Grammar, estimator: Any, table: Table | None, target: Target
             accepts = replace(accepts, missing=True, empty=True)
         if needs - _done(steps):
             for_baseline = for_steps = _prepare(table, target, accepts)
-        fussy = not own_imputer and not all(Accepts.of(step).missing for step in offered)
-        if table.missing and accepts.gaps_of(table) and fussy:
+        needs_complete = not own_imputer and not all(Accepts.of(step).missing for step in offered)
+        if table.missing and accepts.takes_missing_of(table) and needs_complete:
             for_steps = _prepare(table, target, replace(accepts, missing=False))
 
     names = Names({*space.rules, *space.namespace})
@@ -102,7 +102,7 @@ def _needs(table: Table | None, accepts: Accepts) -> set[Need]:
         return set()
     found = {
         Need.READ: not table.numeric,
-        Need.IMPUTE: table.missing and not accepts.gaps_of(table),
+        Need.IMPUTE: table.missing and not accepts.takes_missing_of(table),
         Need.DENSIFY: table.layout is Layout.SPARSE and not accepts.sparse,
     }
     return {need for need, holds in found.items() if holds}
