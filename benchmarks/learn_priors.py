@@ -17,7 +17,7 @@ from joblib import Memory, Parallel, delayed
 from nominees import NEEDED, NOMINEES
 
 from sklearn_pge import builtin_grammar
-from sklearn_pge.ensemble import greedy_weights
+from sklearn_pge.selection.weights import greedy_weights
 from sklearn_pge.spaces import priors
 
 # Rows to fit on, and rows that a table must have.

@@ -21,9 +21,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from sklearn_pge import PGE, SMBO, DataPipelineSearchCV
-from sklearn_pge.proposals import Proposer
 from sklearn_pge.spaces import preprocessing_grammar
 from sklearn_pge.strategies import Feedback, Random
+from sklearn_pge.strategies.proposals import Proposer
 
 GRAMMAR = preprocessing_grammar(SVC(), "dolap2019", np.eye(40), np.arange(40) % 2)
 STEPS = ("rebalance", "normalizer", "features")

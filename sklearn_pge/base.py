@@ -1,59 +1,68 @@
-"""What both searches show to scikit-learn: `fit`, the winner's methods, tags and routing."""
+"""What both searches are to scikit-learn: `fit`, the fitted attributes, tags and routing."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import contextmanager
+import math
+import time
+import warnings
+from abc import abstractmethod
+from contextlib import ExitStack, closing
 from copy import deepcopy
+from functools import partial
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.metrics import check_scoring
 from sklearn.utils import Tags, estimator_html_repr, get_tags
 from sklearn.utils.metadata_routing import MetadataRequest
-from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
+from sklearn_pge import inputs
+from sklearn_pge.checkpoint import Call, Checkpoint, open_journal
+from sklearn_pge.delegation import BestEstimatorMixin
+from sklearn_pge.evaluation.budget import Budget
+from sklearn_pge.evaluation.isolation import isolated
 from sklearn_pge.evaluation.metadata import stated_requests
-from sklearn_pge.evaluation.scoring import Scoring
-from sklearn_pge.fitting import fit_search
+from sklearn_pge.evaluation.problem import Problem, make_problem
+from sklearn_pge.evaluation.schedule import Schedule
+from sklearn_pge.evaluation.scoring import Scoring, check_refit
+from sklearn_pge.evaluation.tasks import Candidate
+from sklearn_pge.evaluation.workers.pools import Pool
 from sklearn_pge.grammar import Grammar
+from sklearn_pge.search import Search
+from sklearn_pge.selection import Ensemble, Selected, Selection, Winner
+from sklearn_pge.strategies import Strategy, make_strategy
+from sklearn_pge.strategies.proposals import Proposer
+from sklearn_pge.trials import Trial, report_failures, results_table
 
-_BY_HAND = "grammar_.build(best_params_) gives the best pipeline, to fit by hand."
-
-
-def _delegated(name: str) -> Any:
-    def has_method(search: "BaseSearch") -> bool:
-        search._check_refit(name)
-        fitted = getattr(search, "best_estimator_", None)
-        models = search._models() if fitted is None else [fitted]
-        return any(hasattr(model, name) for model in models)
-
-    def method(self: "BaseSearch", X: Any) -> Any:
-        winner = self._winner()
-        with self._noting_container(X):
-            return getattr(winner, name)(X)
-
-    method.__name__ = method.__qualname__ = name
-    method.__doc__ = f"Call `{name}` on the best pipeline. Needs `refit`."
-    return available_if(has_method)(method)
+DEFAULT_N_ITER = 50
 
 
-class BaseSearch(MetaEstimatorMixin, BaseEstimator, ABC):
-    scoring: Any
-    refit: Any
+class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
+    strategy: Any
+    n_iter: int | None
+    time_budget: float | None
     cv: Any
+    racing: bool
+    ensemble_size: int
+    n_jobs: int | None
+    trial_timeout: float | None
+    memory_limit: int | None
+    cache_size: int
+    checkpoint: Any
+    callbacks: Any
+    verbose: int
+    error_score: Any
+    return_train_score: bool
+    random_state: Any
     _has_baseline = False
-    _container: str | None = None  # the class of the X given to `fit`
 
     @abstractmethod
     def _grammar(self, X: Any, y: Any, *, weighted: bool) -> Grammar:
         """The grammar to search on this data."""
 
     @abstractmethod
-    def _models(self) -> list[Any]:
-        """Estimators like those that may end a pipeline, as known without data."""
+    def _space(self) -> Any:
+        """What the user asked to have searched."""
 
     @abstractmethod
     def _given_objects(self) -> list[Any]:
@@ -87,86 +96,175 @@ class BaseSearch(MetaEstimatorMixin, BaseEstimator, ABC):
         -------
         self
         """
-        fit_search(self, X, y, {"sample_weight": sample_weight, "groups": groups, **params})
+        started = time.monotonic()
+        with isolated(), ExitStack() as stack:
+            metadata = {"sample_weight": sample_weight, "groups": groups, **params}
+            search = self._set_up(X, y, metadata, started, stack)
+            try:
+                search.run()
+            except KeyboardInterrupt:
+                if search.candidates:
+                    self._store(search, search.selection.selected(is_interrupted=True))
+                raise
+            selected = search.selection.selected()
+        report_failures(search.trials())
+        self._store(search, selected)
         self._container = type(X).__name__
+        if selected:
+            self._warn_of_winner(selected, search.problem)
         return self
 
-    def score(self, X: Any, y: Any = None, *, sample_weight: Any = None, **params: Any) -> float:
-        """The best pipeline's score, by the metric that the search maximised. Needs `refit`.
+    def _set_up(
+        self, X: Any, y: Any, metadata: dict[str, Any], started: float, stack: ExitStack
+    ) -> Search:
+        inputs.check_parameters(self.get_params(deep=False))
+        strategy, task = make_strategy(self.strategy), get_tags(self).estimator_type
+        data = inputs.checked_data(X, y, metadata, task, guessed=self._guesses_task())
+        grammar = self._grammar(data.X, data.y, weighted="sample_weight" in data.metadata)
+        inputs.check_with_first_step(grammar, data)
+        is_listed = not isinstance(self.cv, Integral | None) and not hasattr(self.cv, "split")
+        problem_for = partial(self._problem, data, list(self.cv) if is_listed else self.cv)
+        seconds, seed = float(self.time_budget or math.inf), inputs.as_seed(self.random_state)
+        journal = None
+        if self.checkpoint is not None:
+            fixed_seed = None if self.random_state is None else seed
+            call = Call(
+                *(self._space(), grammar, self._builtin_name(), strategy, self.cv, self.scoring),
+                *(fixed_seed, problem_for, self._pool, started + seconds),
+            )
+            journal, seed = open_journal(self.checkpoint, call, seed)
+            stack.callback(journal.close)
+        problem, grammar = problem_for(seed), grammar.with_seed(seed)
+        inputs.warn_of_unweighted_scorers(problem, grammar)
+        if self.ensemble_size > 1:
+            inputs.check_ensemble(problem, grammar, task, refit=bool(self.refit))
+        n_iter, pool = self._n_iter(strategy), stack.enter_context(closing(self._pool(problem)))
+        is_seeded = self.n_iter is not None or self.time_budget is None
+        budget = Budget(problem, started, seconds, pool.size, is_seeded)
+        selection, callbacks = self._selection(problem, budget), list(self.callbacks or ())
+        if self.verbose:
+            from sklearn_pge.progress import Progress  # tqdm is slow to import
 
-        Parameters
-        ----------
-        X : rows or texts, in the form that `fit` was given
-        y : array-like of shape (n_samples,), default=None
-        sample_weight : array-like of shape (n_samples,), default=None
-        **params : dict
-            Other metadata, for the scorers that take it by that name.
+            total = min(n_iter or math.inf, grammar.count()) if is_seeded else None
+            bar = stack.enter_context(closing(Progress(total, self.time_budget, self.verbose)))
+            callbacks.insert(0, bar)
+        schedule = Schedule(
+            problem,
+            budget,
+            selection,
+            racing=self._is_raced(),
+            trial_timeout=self.trial_timeout,
+            may_drop_folds=self.cv is None,
+        )
+        return Search(
+            proposer=Proposer(grammar, strategy, seed),
+            checkpoint=Checkpoint(
+                journal, grammar, problem, [self.trial_timeout, self.time_budget]
+            ),
+            problem=problem,
+            schedule=schedule,
+            selection=selection,
+            budget=budget,
+            pool=pool,
+            n_iter=n_iter,
+            has_baseline=self._has_baseline,
+            callbacks=callbacks,
+        )
 
-        Returns
-        -------
-        float
-        """
-        self._check_refit("score")
-        winner = self._winner()
-        given = {
-            k: v for k, v in {"sample_weight": sample_weight, **params}.items() if v is not None
-        }
-        scoring = Scoring(self.scoring, self.refit)
-        if self.scoring is not None:
-            scoring.scorers = self.scorer_ if scoring.several else {"score": self.scorer_}
-        if unused := set(params) - scoring.used(given):
-            raise TypeError(f"No scorer takes {min(unused)!r}.")
-        with self._noting_container(X):
-            scores, _ = scoring(winner, X, y, given)
-        return scores[scoring.target(scores)]
+    def _n_iter(self, strategy: Strategy) -> int | None:
+        is_endless = self.n_iter is None and self.time_budget is None and not strategy.ends_itself
+        return DEFAULT_N_ITER if is_endless else self.n_iter
 
-    predict = _delegated("predict")
-    predict_proba = _delegated("predict_proba")
-    predict_log_proba = _delegated("predict_log_proba")
-    decision_function = _delegated("decision_function")
-    score_samples = _delegated("score_samples")
-    transform = _delegated("transform")
-    inverse_transform = _delegated("inverse_transform")
+    def _is_raced(self) -> bool:
+        # Nobody knows which candidates cannot win under a callable refit.
+        return bool(self.racing) and not callable(self.refit)
 
-    @property
-    def classes_(self) -> np.ndarray:
-        """The labels, where the best pipeline is a classifier."""
-        return self._winner().classes_
+    def _problem(self, data: inputs.Data, cv: Any, seed: int) -> Problem:
+        return make_problem(
+            *(data, cv, self.scoring, self.refit, seed),
+            subsample=self._is_raced(),
+            raise_errors=self.error_score == "raise",
+            return_train_score=self.return_train_score,
+            keep_predictions=self.ensemble_size > 1,
+            keep_models=bool(self.time_budget and self.refit),
+            # A built-in grammar caps its solvers on purpose, and the user chose none of its steps.
+            show_warnings=not self._builtin_name(),
+            cache_size=int(self.cache_size),
+            memory_limit=self.memory_limit and int(self.memory_limit),
+        )
 
-    @property
-    def n_features_in_(self) -> int:
-        """The number of columns seen in `fit`."""
-        return self._winner().n_features_in_
+    def _pool(self, problem: Problem) -> Pool:
+        has_limits = bool(self.time_budget or self.trial_timeout or self.memory_limit)
+        return Pool(problem, self.n_jobs, has_limits=has_limits)
 
-    @property
-    def feature_names_in_(self) -> np.ndarray:
-        """The names of the columns seen in `fit`, where they are all strings."""
-        return self._winner().feature_names_in_
+    def _selection(self, problem: Problem, budget: Budget) -> Selection:
+        kind = partial(Ensemble, size=self.ensemble_size) if self.ensemble_size > 1 else Winner
+        choose = self._ask_refit if callable(self.refit) else None
+        return kind(
+            problem, budget, refit=bool(self.refit), choose=choose, prefer_simple=self._has_baseline
+        )
 
-    def _check_refit(self, name: str) -> None:
-        if not self.refit:
-            raise AttributeError(f"{name} needs refit, but this search has refit=False. {_BY_HAND}")
+    def _ask_refit(self, finished: list[Candidate]) -> Candidate:
+        finished = sorted(finished, key=lambda candidate: candidate.number)
+        index = self.refit(self._table(list(map(Trial.of, finished)), len(finished[0].folds)))
+        if not isinstance(index, Integral):
+            raise TypeError(f"A callable refit must return an integer; got {index!r}.")
+        if not 0 <= int(index) < len(finished):
+            raise IndexError(f"refit returned {index}, out of range for {len(finished)} rows.")
+        return finished[int(index)]
 
-    def _winner(self) -> Any:
-        check_is_fitted(self, "cv_results_")
-        if "best_estimator_" not in vars(self):
-            raise NotFittedError(f"The search has results, but did not refit. {_BY_HAND}")
-        return vars(self)["best_estimator_"]
+    def _table(self, trials: list[Trial], n_folds: int) -> dict[str, Any]:
+        rounded = self._has_baseline
+        return results_table(trials, n_folds, error_score=self.error_score, rounded=rounded)
 
-    @contextmanager
-    def _noting_container(self, X: Any) -> Iterator[None]:
-        """Add the likely cause to a step's error, which names only the step's own trouble."""
-        try:
-            yield
-        except Exception as error:
-            if self._container not in (None, type(X).__name__):
-                row = " For one row, pass X.iloc[[0]] or pandas.DataFrame([row])."
-                is_row = self._container == "DataFrame" and isinstance(X, dict | pd.Series)
-                error.add_note(
-                    f"X is of type {type(X).__name__} here, but was of type {self._container} in "
-                    f"fit. The best pipeline expects the same form.{row if is_row else ''}"
-                )
-            raise
+    def _store(self, search: Search, selected: Selected | None) -> None:
+        trials, scoring, grammar = search.trials(), search.problem.scoring, search.proposer.grammar
+        results = self._table(trials, search.schedule.n_folds)
+        metrics = [k.removeprefix("rank_test_") for k in results if k.startswith("rank_test_")]
+        if several := scoring.several or metrics not in ([], ["score"]):
+            check_refit(self.refit, metrics)
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)  # from an earlier fit
+        self.grammar_ = grammar
+        self.cv_results_ = results
+        self.n_splits_ = search.schedule.n_folds
+        self.multimetric_ = several
+        if learned := search.proposer.strategy.learned_grammar():
+            self.learned_grammar_ = learned
+        if self._has_baseline:
+            self.baseline_score_ = trials[0].score
+        if selected is None:
+            return
+        best = selected.best
+        scorers = {name: s or check_scoring(best.pipeline) for name, s in scoring.scorers.items()}
+        self.scorer_ = scorers if scoring.several else scorers["score"]
+        if self.refit or not several:
+            self.best_index_ = best.number
+            self.best_params_ = best.derivation.params
+            if not callable(self.refit):
+                self.best_score_ = best.estimate
+        if selected.estimator is not None:
+            self.best_estimator_ = selected.estimator
+            self.refitted_ = selected.is_refitted
+            self.refit_time_ = sum((refit.fit_time for refit in selected.refits), 0.0)
+        if selected.ensemble:
+            self.ensemble_ = selected.ensemble
+            self.ensemble_score_ = selected.ensemble_score
+
+    def _warn_of_winner(self, selected: Selected, problem: Problem) -> None:
+        for message, category in dict.fromkeys(w for fit in selected.refits for w in fit.warnings):
+            warnings.warn(message, category, stacklevel=3)
+        predicted = [fold.predicted_classes for fold in selected.best.folds]
+        if self.scoring is not None or problem.classes is None or None in predicted:
+            return
+        seen = problem.classes[sorted({index for fold in predicted for index in fold or ()})]
+        rows = np.concatenate([stage.test for stage in problem.folds[: len(predicted)]])
+        if never := np.setdiff1d(np.asarray(problem.y)[rows], seen).tolist():
+            warnings.warn(
+                f"The best pipeline by accuracy never predicts {never} in cross-validation. If "
+                "every class matters, pass scoring='balanced_accuracy' or 'f1_macro'.",
+                stacklevel=3,
+            )
 
     def _repr_mimebundle_(self, **keywords: Any) -> dict[str, str]:
         """In a notebook, the winner's diagram follows the search's own."""

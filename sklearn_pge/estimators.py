@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.utils import Tags
+from sklearn.utils import Tags, get_tags
 
 from sklearn_pge.base import BaseSearch
 from sklearn_pge.grammar import Grammar
@@ -36,17 +37,16 @@ class GrammarSearchCV(BaseSearch):
         As in ``GridSearchCV``. Of several metrics, the search maximises the one that `refit`
         names, or else the first.
     cv : int, splitter or iterable, default=None
-        None is shuffled, seeded folds that suit the size of the data. With `groups`, None and an
-        integer give grouped folds.
+        None is shuffled, seeded folds that suit the size of the data and `time_budget`. With
+        `groups`, None and an integer give grouped folds.
     refit : bool, str or callable, default=True
         As in ``GridSearchCV``. A callable gets the ``"ok"`` rows of ``cv_results_`` and returns
         the place of the winner among them; it turns racing off.
     racing : bool, default=True
         Drop a candidate once its first folds, or subsamples of large data, show it cannot win.
-        With a built-in grammar on under 500 rows, a late candidate must be clearly ahead, or
-        add to a vote.
+        An expensive one goes on only while it leads, or adds to the ensemble.
     ensemble_size : int, default=1
-        Above 1, `best_estimator_` is a weighted vote of at most this many candidates.
+        Above 1, `best_estimator_` is a weighted average of at most this many candidates.
     n_jobs : int, default=None
         Worker processes, as in scikit-learn. Each fit uses one thread.
     trial_timeout : float, default=None
@@ -72,6 +72,9 @@ class GrammarSearchCV(BaseSearch):
     ----------
     best_estimator_ : Pipeline
         The winner, fitted on all rows. It takes the same raw input as `fit`.
+    refitted_ : bool
+        False where `time_budget` left no time for a fit on all rows. `best_estimator_` then
+        averages the models that the same candidates fitted on their folds.
     best_params_, best_score_, best_index_ : dict, float, int
         The decisions, mean validation score and row of the best single candidate.
     cv_results_ : dict
@@ -84,7 +87,8 @@ class GrammarSearchCV(BaseSearch):
     ensemble_ : list of (Pipeline, float)
         With `ensemble_size` above 1: the fitted members and their weights.
     ensemble_score_ : float
-        The vote's mean validation score, with each fold's weights chosen on the other folds.
+        The ensemble's mean validation score, with each fold's weights chosen on the other folds.
+        It is never below `best_score_`.
     scorer_, n_splits_, refit_time_, multimetric_ : object
         As in ``GridSearchCV``.
 
@@ -167,6 +171,9 @@ class GrammarSearchCV(BaseSearch):
             return [DummyClassifier()]
         return [DummyRegressor()] if isinstance(self.grammar, str) else []
 
+    def _space(self) -> Any:
+        return self.grammar or "classification"
+
     def _given_objects(self) -> list[Any]:
         return list(self.grammar.namespace.values()) if isinstance(self.grammar, Grammar) else []
 
@@ -180,6 +187,9 @@ class GrammarSearchCV(BaseSearch):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = tags.input_tags.string = not isinstance(self.grammar, Grammar)
+        if isinstance(self.grammar, Grammar):
+            with suppress(Exception):  # that candidate's trial reports why
+                tags.input_tags.pairwise = get_tags(self.grammar.build({})[0]).input_tags.pairwise
         if tags.classifier_tags:
             tags.classifier_tags.poor_score = tags.classifier_tags.multi_label = False
         if tags.regressor_tags:
@@ -281,6 +291,9 @@ class DataPipelineSearchCV(BaseSearch):
 
     def _models(self) -> list[Any]:
         return [self.estimator]
+
+    def _space(self) -> Any:
+        return [self.estimator, self.space]
 
     def _given_objects(self) -> list[Any]:
         if isinstance(self.space, Grammar):

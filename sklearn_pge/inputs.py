@@ -1,24 +1,103 @@
 """Check what `fit` is given, so that a mistake is named before any trial."""
 
+import secrets
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import DataConversionWarning
-from sklearn.utils import check_array
+from sklearn.utils import check_array, check_random_state, check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 
 from sklearn_pge.evaluation.folds import count_rows
+from sklearn_pge.evaluation.metadata import requests_of
+from sklearn_pge.evaluation.problem import Data, Problem
+from sklearn_pge.grammar import Grammar
 from sklearn_pge.spaces import as_input
 
 _MANY_VALUES = 20
+_POSITIVE = {
+    "n_iter": Integral,
+    "time_budget": Real,
+    "trial_timeout": Real,
+    "memory_limit": Real,
+    "ensemble_size": Integral,
+}
 
 
-def checked_data(X: Any, y: Any, task: str | None, *, guessed: bool) -> tuple[Any, Any]:
+def check_parameters(given: Mapping[str, Any]) -> None:
+    for name, kind in _POSITIVE.items():
+        if given[name] is not None and not check_scalar(given[name], name, kind) > 0:
+            raise ValueError(f"{name} must be above 0; got {given[name]!r}.")
+    check_scalar(given["cache_size"], "cache_size", Real, min_val=0)
+    check_scalar(given["racing"], "racing", (bool, np.bool_))
+    if given["error_score"] != "raise" and not isinstance(given["error_score"], Real):
+        raise ValueError(f"error_score must be 'raise' or a number; got {given['error_score']!r}.")
+    callbacks = given["callbacks"]
+    if not isinstance(callbacks, list | tuple | None) or not all(map(callable, callbacks or ())):
+        raise TypeError("callbacks must be a list of functions that take a trial.")
+
+
+def as_seed(random_state: Any) -> int:
+    if random_state is None:
+        return secrets.randbelow(2**31)
+    generator = check_random_state(random_state)
+    return int(random_state if isinstance(random_state, Integral) else generator.randint(2**31))
+
+
+def check_with_first_step(grammar: Grammar, data: Data) -> None:
+    """Let a step that reads unusual data name a mistake in it, by its row, before any trial."""
+    try:
+        first = grammar.build({})[0]
+    except Exception:
+        return  # that candidate's trial reports why
+    if hasattr(first, "__check_search_data__"):
+        first.__check_search_data__(data.X, data.y)
+
+
+def check_ensemble(problem: Problem, grammar: Grammar, task: str | None, *, refit: bool) -> None:
+    if task not in ("classifier", "regressor") or problem.y.ndim > 1:
+        raise ValueError(
+            "ensemble_size above 1 needs classifiers or regressors with one output: "
+            "other predictions, such as Documents, cannot be averaged."
+        )
+    if problem.scoring.needs_pipeline or not refit:
+        raise ValueError(
+            "ensemble_size above 1 needs refit, and scoring that is None, a name or from "
+            "make_scorer, since the ensemble is scored from stored predictions."
+        )
+    if task == "classifier" and not any(hasattr(m, "predict_proba") for m in grammar.models):
+        raise ValueError("ensemble_size above 1 needs classifiers that have predict_proba.")
+
+
+def warn_of_unweighted_scorers(problem: Problem, grammar: Grammar) -> None:
+    if "sample_weight" not in problem.metadata:
+        return
+    scorers: list[Any] = list(problem.scoring.scorers.values())
+    if scorers == [None]:
+        # A model that cannot be fitted with weights is invalid, and never scored.
+        scorers = [
+            model
+            for model in grammar.models
+            if hasattr(model, "score") and "sample_weight" in requests_of(model, "fit")
+        ]
+    for scorer in scorers:
+        if scorer is not None and "sample_weight" not in requests_of(scorer, "score"):
+            warnings.warn(
+                f"The scoring {scorer} does not support sample_weight, so its scores are "
+                "not weighted.",
+                stacklevel=4,
+            )
+
+
+def checked_data(
+    X: Any, y: Any, metadata: dict[str, Any], task: str | None, *, guessed: bool
+) -> Data:
     """X ready to be split by rows, and y of a plain dtype for a classifier or regressor."""
-    X, given = as_input(X), y
+    X, given, task = as_input(X), y, task if task in ("classifier", "regressor") else None
     if count_rows(X) == 0:
         raise ValueError("X has no rows: found 0 sample(s).")
     if task is not None:
@@ -34,12 +113,15 @@ def checked_data(X: Any, y: Any, task: str | None, *, guessed: bool) -> tuple[An
             y = check_array(y, dtype=float, ensure_2d=False, input_name="y")
         except ValueError as error:
             raise ValueError(f"Regression needs numbers as y: {error}") from None
-    if task is not None and isinstance(given, pd.Series):  # scorers and steps may use its index
+    # Scorers and steps may use its index and names.
+    if task is not None and isinstance(given, pd.Series):
         y = pd.Series(y, index=given.index, name=given.name, dtype=y.dtype)
-    return X, y
+    elif task is not None and isinstance(given, pd.DataFrame) and y.ndim == 2:
+        y = pd.DataFrame(y, index=given.index, columns=given.columns)
+    return Data(X, y, _checked_metadata(metadata, count_rows(X)), *_number_classes(y, task))
 
 
-def checked_metadata(metadata: dict[str, Any], n_rows: int) -> dict[str, Any]:
+def _checked_metadata(metadata: dict[str, Any], n_rows: int) -> dict[str, Any]:
     metadata = {name: value for name, value in metadata.items() if value is not None}
     if "sample_weight" in metadata:
         weights = check_array(
@@ -58,7 +140,7 @@ def checked_metadata(metadata: dict[str, Any], n_rows: int) -> dict[str, Any]:
     return metadata
 
 
-def number_classes(y: Any, task: str | None) -> tuple[np.ndarray | None, np.ndarray | None]:
+def _number_classes(y: Any, task: str | None) -> tuple[np.ndarray | None, np.ndarray | None]:
     """The classes of a classifier with one output, and the number of each row's class."""
     if task != "classifier" or y.ndim > 1:
         return None, None
@@ -68,7 +150,7 @@ def number_classes(y: Any, task: str | None) -> tuple[np.ndarray | None, np.ndar
         warnings.warn(
             f"Only one row has the class {_listed(alone)}, so no score says how well that "
             "class is predicted.",
-            stacklevel=4,
+            stacklevel=5,
         )
     return classes, numbers
 

@@ -1,19 +1,24 @@
-"""The record of a candidate, and the table and messages made from such records."""
+"""The record of a candidate, and the table and messages made from such records.
+
+Pickles name this module.
+"""
 
 import math
 import warnings
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy.stats import rankdata
 from sklearn.exceptions import FitFailedWarning
 
-from sklearn_pge.evaluation.tasks import Result, Status
+from sklearn_pge.evaluation.budget import BUDGET_ENDED
+from sklearn_pge.evaluation.tasks import Candidate, Result, Status
+from sklearn_pge.grammar import Derivation
+from sklearn_pge.grammar.nodes import Call, Name
 
-BUDGET_ENDED = "It could not finish within time_budget."
 STOPPED = "The search was stopped before it finished."
 _CAUSES_SHOWN = 5
 
@@ -53,8 +58,15 @@ class Trial:
     error: str | None
     estimate: float
     elapsed: float
-    n_estimators: int = field(repr=False)
     folds: Sequence[Result] = field(repr=False)
+
+    @classmethod
+    def of(cls, candidate: Candidate) -> Self:
+        status, derivation = candidate.status or "timeout", candidate.derivation
+        estimate = candidate.estimate if status in ("ok", "dropped") else math.nan
+        folds = [replace(fold, model=None, predictions=None) for fold in candidate.folds]
+        outcome = status, candidate.error, estimate, candidate.elapsed, folds
+        return cls(candidate.number, derivation.params, derivation.text, *outcome)
 
     @property
     def score(self) -> float:
@@ -62,16 +74,20 @@ class Trial:
         return self.estimate if self.status == "ok" else math.nan
 
 
-def comparable(scores: Any, *, forgiving: bool) -> Any:
-    """Scores to rank by. A forgiving comparison overlooks what the order of a sum changes."""
-    if not forgiving:
+def count_estimators(derivation: Derivation) -> int:
+    return sum(isinstance(node, Call | Name) for node in derivation.term.walk())
+
+
+def comparable(scores: Any, *, rounded: bool) -> Any:
+    """Scores to rank by. Rounding overlooks what the order of a sum changes."""
+    if not rounded:
         return scores
     mantissa, exponent = np.frexp(scores)
     return np.ldexp(np.round(mantissa, 12), exponent)
 
 
 def results_table(
-    trials: Sequence[Trial], n_folds: int, *, error_score: Any, forgiving: bool
+    trials: Sequence[Trial], n_folds: int, *, error_score: Any, rounded: bool
 ) -> dict[str, Any]:
     """``cv_results_``, laid out as by GridSearchCV."""
     table: dict[str, Any] = {}
@@ -100,7 +116,7 @@ def results_table(
             table[f"std_{side}_{metric}"] = np.where(failed, 0 * filler, scores.std(axis=1))
             if side == "test":
                 ranked = np.where(ok & ~np.isnan(means), means, -np.inf)
-                ranks = rankdata(-comparable(ranked, forgiving=forgiving), method="min")
+                ranks = rankdata(-comparable(ranked, rounded=rounded), method="min")
                 table[f"rank_test_{metric}"] = ranks.astype(np.int32)
     for name in ("status", "error", "pipeline"):
         table[name] = np.array([getattr(trial, name) for trial in trials], dtype=object)
@@ -131,7 +147,7 @@ def report_failures(trials: Sequence[Trial]) -> None:
             f"{len(failed)} of {len(trials)} candidates had errors, which are in "
             f"cv_results_['error'].{_causes(failed)}",
             FitFailedWarning,
-            stacklevel=4,
+            stacklevel=3,
         )
 
 

@@ -56,6 +56,11 @@ def _stick():
     ctypes.PyDLL(None).sleep(600)  # native code that keeps the GIL
 
 
+def _spin():
+    while True:
+        time.sleep(0.01)
+
+
 def _eat():
     hoard = []
     for _ in range(100):
@@ -69,6 +74,7 @@ ACTS = {
     "eat": _eat,
     "segfault": lambda: os.kill(os.getpid(), signal.SIGSEGV),
     "kill": lambda: os.kill(os.getpid(), signal.SIGKILL),
+    "spin": _spin,
     "print": lambda: os.write(1, b"noise\n"),
 }
 
@@ -88,6 +94,20 @@ class Counted(TransformerMixin, BaseEstimator):
 
     def transform(self, X):
         X += self.shift
+        return X
+
+
+class SlowOnAllRows(TransformerMixin, BaseEstimator):
+    def __init__(self, n_rows):
+        self.n_rows = n_rows
+
+    def fit(self, X, y=None):
+        while len(X) == self.n_rows:
+            time.sleep(0.01)
+        self.fitted_ = True
+        return self
+
+    def transform(self, X):
         return X
 
 

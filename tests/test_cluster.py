@@ -7,8 +7,9 @@ import pytest
 from distributed import Client, LocalCluster
 from mocks import X, Y, are_gone, outcome, scripted, wait_until
 from sklearn.exceptions import FitFailedWarning
+from sklearn.model_selection import cross_val_score
 
-from sklearn_pge import GrammarSearchCV
+from sklearn_pge import Grammar, GrammarSearchCV
 
 
 @pytest.fixture(scope="module")
@@ -53,3 +54,10 @@ def test_limits_hold_on_a_cluster(client):
     assert search.cv_results_["status"].tolist() == ["ok", "timeout", "crashed", "ok"]
     assert client.run(os.getpid) == before
     assert not helpers(client)
+
+
+def test_an_outer_loop_on_the_cluster_finishes(client, wine):
+    search = GrammarSearchCV(Grammar("M := GaussianNB() | SVC()"), cv=2)
+    with joblib.parallel_config(backend="dask"):
+        spread = cross_val_score(search, *wine, cv=3, n_jobs=-1)
+    assert spread.tolist() == cross_val_score(search, *wine, cv=3).tolist()

@@ -10,8 +10,10 @@ import pandas as pd
 import pytest
 from mocks import X, Y, outcome, scripted
 from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.datasets import load_diabetes
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.datasets import load_diabetes, make_classification
 from sklearn.decomposition import PCA
+from sklearn.ensemble import StackingClassifier
 from sklearn.exceptions import FitFailedWarning, NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import Ridge
@@ -248,3 +250,64 @@ def test_the_users_own_pipelines_and_frozen_steps(wine):
 def test_a_wrapped_forest(wine):
     grammar = Grammar("M := OneVsRestClassifier(RandomForestClassifier(3))")
     assert GrammarSearchCV(grammar, random_state=0).fit(*wine).best_score_ > 0.8
+
+
+METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function", "transform")
+
+
+@pytest.mark.parametrize(
+    "models",
+    [
+        None,
+        "SVC() | DummyClassifier()",
+        "LogisticRegression() | GaussianNB()",
+        "GaussianNB() | SVC()",
+    ],
+)
+def test_the_methods_offered_work_and_do_not_change_at_fit(wine, models):
+    search = GrammarSearchCV(models and Grammar(f"M := {models}"), n_iter=2, cv=2, random_state=0)
+    offered = [name for name in METHODS if hasattr(search, name)]
+    search.fit(*wine)
+    assert [name for name in METHODS if hasattr(search, name)] == offered
+    for name in offered[1:]:
+        assert np.array_equal(getattr(search, name)(wine[0]).argmax(1), search.predict(wine[0]))
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda model: CalibratedClassifierCV(model, method="isotonic", ensemble=False, cv=3),
+        lambda model: StackingClassifier([("model", model)], cv=3),
+    ],
+    ids=["calibrated", "stacked"],
+)
+@pytest.mark.parametrize(
+    "grammar", [None, Grammar("M := StandardScaler() (SVC() | DummyClassifier())")]
+)
+def test_inside_a_meta_estimator_it_does_as_its_winner(wrap, grammar):
+    X, y = make_classification(300, 6, flip_y=0.2, random_state=0)
+    search = GrammarSearchCV(grammar, n_iter=2 if grammar else 1, cv=2, random_state=0)
+    winner = clone(search).fit(X, y).best_estimator_
+    ours, its = (wrap(model).fit(X, y).predict_proba(X) for model in (search, winner))
+    assert np.abs(ours - its).mean() < 0.01
+
+
+def test_a_precomputed_first_step_also_in_an_outer_loop(wine):
+    kernel, y = wine[0][:, :3] @ wine[0][:, :3].T, wine[1]
+    search = GrammarSearchCV(Grammar('P := KernelPCA(2, kernel="precomputed") SVC()'), cv=3)
+    expected = cross_val_score(search.grammar.build({}), kernel, y, cv=3)
+    assert search.fit(kernel, y).best_score_ == expected.mean()
+    assert cross_val_score(search, kernel, y, cv=3).tolist() == expected.tolist()
+
+
+def test_a_scorer_gets_several_outputs_as_a_frame(wine):
+    y = pd.DataFrame(wine[0][:, :2], columns=["u", "v"])
+    scorer = make_scorer(lambda true, _: true["u"].max())
+    search = DataPipelineSearchCV(Ridge(), {"scale": [None]}, scoring=scorer, cv=[(slice(9), [0])])
+    assert search.fit(wine[0], y).best_score_ == y["u"][0]
+
+
+@pytest.mark.parametrize("name", ["NSGAIISampler", "BruteForceSampler"])
+def test_other_samplers_of_optuna(name):
+    sampler = getattr(pytest.importorskip("optuna").samplers, name)(seed=0)
+    assert scripted("S(i(1, 6))", strategy=sampler).fit(X, Y).best_score_ == 6

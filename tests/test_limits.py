@@ -1,21 +1,26 @@
 """Workers and limits, with real processes."""
 
+import pickle
 import signal
 import subprocess
+import sys
 import tempfile
+import threading
 import time
-import warnings
 
 import joblib
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
-from mocks import X, Y, are_gone, outcome, run_script, scripted, wait_until
+from mocks import SlowOnAllRows, X, Y, are_gone, outcome, run_script, scripted, wait_until
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import FitFailedWarning
+from sklearn.model_selection import cross_validate
 from sklearn.naive_bayes import GaussianNB
+from sklearn.preprocessing import FunctionTransformer
 
-from sklearn_pge import DataPipelineSearchCV, GrammarSearchCV
+from sklearn_pge import DataPipelineSearchCV, Grammar, GrammarSearchCV
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 FAULTS = 'S(0.1) | S(9, "stick") | S(9, "segfault") | S(9, "eat") | S(9, "kill") | S(0.5, "print")'
@@ -76,12 +81,8 @@ def test_trial_timeout_covers_all_folds_together():
     assert search.cv_results_["status"].tolist() == ["ok", "timeout"]
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.FitFailedWarning")
-@pytest.mark.parametrize(
-    "rival", ["S(0.9, seconds=3)", 'S(0.9, "stick", from_rows=30)'], ids=["folds", "refit"]
-)
-def test_what_does_not_finish_in_the_budget_cannot_win(rival):
-    search = scripted(f"S(0.5) | {rival}", cv=10, time_budget=12).fit(X, Y)
+def test_what_does_not_finish_in_the_budget_cannot_win():
+    search = scripted("S(0.5) | S(0.9, seconds=3)", cv=10, time_budget=12).fit(X, Y)
     assert search.cv_results_["status"].tolist() == ["ok", "timeout"]
     assert search.cv_results_["rank_test_score"].tolist() == [1, 2]
     assert search.best_estimator_[-1].quality == search.best_score_ == 0.5
@@ -92,7 +93,7 @@ def test_a_budget_too_short_says_what_to_change():
         scripted('S(act="stick")', time_budget=1).fit(X, Y)
 
 
-def test_a_budget_ends_with_a_vote(wine):
+def test_a_budget_ends_with_an_ensemble(wine):
     search = DataPipelineSearchCV(GaussianNB(), time_budget=10, ensemble_size=3, random_state=0)
     assert search.fit(*wine).score(*wine) > 0.95
     assert search.ensemble_
@@ -143,7 +144,7 @@ print(outcome(search))
 def test_stuck_workers_end_with_their_parent(tmp_path, sent):
     source = """
 import signal
-from mocks import X, Y, scripted
+from mocks import SlowOnAllRows, X, Y, scripted
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 search = scripted('S(0.1 | 0.2) | S(act="stick")', n_jobs=2)
@@ -163,7 +164,7 @@ except KeyboardInterrupt:
     assert printed == ("ok ok timeout 0.2\n" if sent == signal.SIGINT else "")
 
 
-def test_an_interrupted_search_keeps_its_refitted_leader():
+def test_an_interrupted_search_keeps_its_leaders_fold_models():
     def interrupt(trial):
         if trial.number == 2:
             raise KeyboardInterrupt
@@ -172,6 +173,7 @@ def test_an_interrupted_search_keeps_its_refitted_leader():
     with pytest.raises(KeyboardInterrupt):
         search.fit(X, Y)
     assert search.best_estimator_[-1].quality == 0.9
+    assert not search.refitted_
 
 
 def test_workers_inside_the_workers_of_an_outer_loop(make_search, wine):
@@ -193,8 +195,52 @@ def test_the_data_does_not_count_against_memory_limit():
     assert search.fit(np.ones((100_000, 50)), np.arange(100_000) % 2).best_score_ == 0.5
 
 
-def test_a_leader_that_waited_is_refitted_before_a_slow_one():
-    models = 'S(0.1) | S(0.5) | S(0.9, "stick", from_rows=30, seconds=4)'
-    search = scripted(models, time_budget=14, cv=[(np.arange(20), np.arange(20, 30))])
-    with warnings.catch_warnings(action="ignore", category=FitFailedWarning):
-        assert search.fit(X, Y).best_score_ == 0.5
+def test_a_winner_whose_refit_is_stuck_is_still_the_one_returned():
+    search = scripted('S(0.5) | S(0.9, "stick", from_rows=30)', time_budget=6).fit(X, Y)
+    assert search.cv_results_["status"].tolist() == ["ok", "ok"]
+    assert search.best_estimator_[-1].quality == search.best_score_ == 0.9
+    assert not search.refitted_
+
+
+def test_fold_models_are_averaged_in_plain_scikit_learn(wine):
+    X, y = pd.DataFrame(wine[0]).add_prefix("x"), np.array(["c", "a", "b"])[wine[1]]
+    grammar = Grammar("M := Slow(178) GaussianNB()", namespace={"Slow": SlowOnAllRows})
+    search = GrammarSearchCV(grammar, time_budget=6, cv=3).fit(X, y)
+    folds = cross_validate(GaussianNB(), X, y, cv=3, return_estimator=True)["estimator"]
+    assert np.allclose(search.predict_proba(X), np.mean([m.predict_proba(X) for m in folds], 0))
+    assert search.score(X, y) > 0.95
+    assert search.classes_.tolist() == ["a", "b", "c"]
+    assert b"sklearn_pge" not in pickle.dumps(search.best_estimator_)
+
+
+def test_a_fit_that_can_be_interrupted_costs_no_worker(tmp_path):
+    log = tmp_path / "fits"
+    search = scripted('S(act=None | "spin" | "print", log=log)', {"log": str(log)}, trial_timeout=1)
+    with pytest.warns(FitFailedWarning, match="trial_timeout=1"):
+        assert search.fit(X, Y).cv_results_["status"].tolist() == ["ok", "timeout", "ok"]
+    assert len({line.split()[-1] for line in log.read_text().splitlines()}) == 1
+
+
+@pytest.mark.parametrize(("cv", "n_splits"), [(None, 1), (3, 3)])
+def test_a_tight_budget_takes_fewer_of_the_default_folds(cv, n_splits):
+    search = scripted("S(seconds=2)", cv=cv, time_budget=20, refit=False)
+    assert search.fit(np.tile(X, (100, 1)), np.tile(Y, 100)).n_splits_ == n_splits
+
+
+def test_a_step_that_cannot_be_sent_to_a_worker_fails_alone():
+    lock = threading.Lock()
+    step = FunctionTransformer(lambda X: lock and X)
+    search = scripted("(step | none) S()", {"step": step}, trial_timeout=60)
+    with pytest.warns(FitFailedWarning, match="cannot pass between processes.*lock"):
+        assert search.fit(X, Y).cv_results_["status"].tolist() == ["failed", "ok"]
+
+
+def test_memory_is_that_of_the_worker_behind_a_launcher(tmp_path, monkeypatch):
+    # As on Windows, where a virtual environment's python.exe only starts the real one.
+    launcher = tmp_path / "python"
+    launcher.write_text(f'#!/bin/sh\n"{sys.executable}" "$@"\nexit $?\n')
+    launcher.chmod(0o755)
+    monkeypatch.setattr(sys, "executable", str(launcher))
+    search = scripted('S(act="eat") | S()', memory_limit=200_000_000)
+    with pytest.warns(FitFailedWarning):
+        assert search.fit(X, Y).cv_results_["status"].tolist() == ["memory", "ok"]

@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneGroupOut, cross_validate
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from sklearn_pge import DataPipelineSearchCV, Grammar, GrammarSearchCV
 
@@ -168,3 +169,34 @@ def test_wrappers_get_weights_and_groups(wine):
     assert own.best_score_ == named.best_score_
     search = spied("LassoCV(cv=GroupKFold(2))", error_score="raise")
     assert search.fit(X, y, sample_weight=weights, groups=np.arange(178) % 9).best_score_ > 0
+
+
+def test_a_validation_set_passes_through_the_steps_as_in_a_pipeline(wine):
+    X, y = wine
+    with config_context(enable_metadata_routing=True):
+        model = HistGradientBoostingClassifier(early_stopping=True, max_iter=40, random_state=0)
+        model.set_fit_request(X_val=True, y_val=True)
+        pipeline = Pipeline([("s", StandardScaler()), ("h", model)], transform_input=["X_val"])
+        settings, held_out = (
+            {"cv": 2, "scoring": "neg_log_loss"},
+            {"X_val": X[::3], "y_val": y[::3]},
+        )
+        grid = GridSearchCV(pipeline, {}, **settings).fit(X, y, **held_out)
+        ours = DataPipelineSearchCV(pipeline, {"scale": [None]}, **settings).fit(X, y, **held_out)
+    assert ours.best_score_ == grid.best_score_
+    assert np.array_equal(ours.predict_proba(X), grid.predict_proba(X))
+
+
+def test_a_parameter_for_a_step_of_a_nested_pipeline():
+    model = Pipeline([("pre", Pipeline([("one", Spy("inner"))])), ("clf", Spy("model"))])
+    DataPipelineSearchCV(model, {"scale": [None]}, cv=2).fit(X, Y, pre__one__sample_weight=ROWS)
+    assert set(calls) == {("inner", True, False), ("model", False, False)}
+
+
+def test_groups_reach_the_splitter_of_a_target_encoder():
+    groups, codes = np.arange(60) % 15, X[:, :1] % 7
+    search = spied("TargetEncoder(cv=GroupKFold(3)) SVC()", cv=GroupKFold(3), error_score="raise")
+    search.fit(codes, Y, groups=groups)
+    with config_context(enable_metadata_routing=True):
+        plain = search.grammar_.build({}).fit(codes, Y, groups=groups)
+        assert np.array_equal(search.decision_function(codes), plain.decision_function(codes))

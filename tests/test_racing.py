@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from mocks import X, Y, scripted
+from mocks import X, Y, outcome, scripted
 from sklearn.datasets import make_classification
-from sklearn.model_selection import KFold, LeaveOneOut
+from sklearn.model_selection import LeaveOneOut
 
 from sklearn_pge import Grammar, GrammarSearchCV, builtin_grammar
 from sklearn_pge.evaluation.racing import Race
@@ -58,41 +58,56 @@ def test_a_few_validation_rows_decide_nothing():
     assert raced.best_score_ == full.best_score_
 
 
-def test_the_dearer_a_candidate_the_less_it_may_trail():
+def test_the_more_expensive_a_candidate_the_less_it_may_trail():
     rows = np.arange(100)
-    race = Race([Stage(f"fold {k}", rows, rows) for k in range(5)], 5)
+    race = Race([Stage(f"fold {k}", rows, rows) for k in range(5)])
     race.add([0.8, 0.9, 0.7, 0.9, 0.7], finished=True)
-    assert race.lost_after([0.75], share=0) is None
-    assert race.lost_after([0.75], share=0.3) == 1
-    assert race.lost_after([0.81], share=0.3) is None
+    assert not race.has_lost([0.75], share=0)
+    assert race.has_lost([0.75], share=0.3)
+    assert race.has_lost([0.81], share=0.3)
+    assert not race.has_lost([0.9], share=0.3)
 
 
-@pytest.mark.parametrize(
-    ("guarded", "n_told", "lucky"), [(True, 15, 4), (True, 14, None), (False, 15, None)]
-)
-def test_in_a_guarded_race_a_late_candidate_must_be_clearly_ahead(guarded, n_told, lucky):
-    folds = [Stage("fold", *rows) for rows in KFold(5).split(np.arange(200))]
-    race = Race(folds, 5, guarded=guarded)
-    for _ in range(n_told):
-        race.add([0.8, 0.9, 0.7, 0.9, 0.7], finished=True)
-    assert race.lost_after([0.9, 0.88, 0.75, 0.85], share=0) == lucky
-    assert race.lost_after([0.83, 0.92, 0.73, 0.94], share=0) is None
+def fits_of(log):
+    return [(float(q), int(rows)) for q, rows, *_ in map(str.split, log.read_text().splitlines())]
+
+
+@pytest.mark.parametrize("keywords", [{}, {"time_budget": 600}], ids=str)
+def test_every_start_gets_a_fold_before_the_best_gets_the_rest(tmp_path, keywords):
+    log = tmp_path / "fits"
+    search = scripted("S(quality=0.2 | 0.9 | 0.5, log=log)", {"log": str(log)}, cv=5, racing=True)
+    starts = [{"S__quality": quality} for quality in (0.2, 0.9, 0.5)]
+    search.set_params(grammar=search.grammar.with_starts(starts), **keywords)
+    search.fit(np.tile(X, (5, 1)), np.tile(Y, 5))
+    assert [quality for quality, _ in fits_of(log)[:7]] == [0.2, 0.9, 0.5, 0.9, 0.9, 0.9, 0.9]
+    assert search.cv_results_["param_S__quality"].tolist() == [0.2, 0.9, 0.5]
+
+
+def test_under_a_budget_the_first_leader_races_others_on_subsamples(tmp_path):
+    log = tmp_path / "fits"
+    search = scripted("S(0.9 | 0.1, log=log)", {"log": str(log)}, cv=None, racing=True)
+    search.set_params(time_budget=600).fit(np.zeros((200_000, 1)), np.arange(200_000) % 2)
+    assert [rows for quality, rows in fits_of(log) if quality == 0.1] == [10_000]
+
+
+def test_a_search_stopped_at_a_dropped_start_keeps_the_one_that_beat_it():
+    search = scripted("S(quality=0.2 | 0.9)", cv=5, racing=True, callbacks=[lambda trial: True])
+    search.grammar = search.grammar.with_starts([{"S__quality": 0.2}, {"S__quality": 0.9}])
+    assert search.fit(np.tile(X, (5, 1)), np.tile(Y, 5)).best_score_ == 0.9
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_a_built_in_search_of_noise_keeps_an_early_winner():
+def test_a_task_name_and_its_grammar_search_alike():
     X, y = np.random.default_rng(0).random((80, 6)), np.arange(80) % 2
     named, given = (
-        GrammarSearchCV(grammar, n_iter=40, random_state=0).fit(X, y)
+        GrammarSearchCV(grammar, n_iter=20, random_state=0).fit(X, y)
         for grammar in ("classification", builtin_grammar(X, y, "classification"))
     )
-    finished = [np.sum(s.cv_results_["status"][15:] == "ok") for s in (named, given)]
-    assert finished[0] <= 1 < finished[1]
-    assert named.best_score_ == np.nanmax(named.cv_results_["mean_test_score"])
+    assert outcome(named) == outcome(given)
 
 
-def test_early_leaders_are_not_all_refitted_under_a_budget(tmp_path):
+def test_only_the_winner_is_refitted_under_a_budget(tmp_path):
     log = tmp_path / "fits"
     scripted("S(0.1 | 0.2 | 0.3 | 0.4, log=log)", {"log": str(log)}, time_budget=600).fit(X, Y)
     fits = [line.split()[:2] for line in log.read_text().splitlines()]
-    assert [quality for quality, rows in fits if int(rows) == len(X)] == ["0.1", "0.4"]
+    assert [quality for quality, rows in fits if int(rows) == len(X)] == ["0.4"]

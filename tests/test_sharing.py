@@ -13,7 +13,7 @@ from sklearn.model_selection import cross_validate
 from sklearn.tree import DecisionTreeClassifier
 
 from sklearn_pge import DataPipelineSearchCV, Grammar, GrammarSearchCV
-from sklearn_pge.evaluation.cache import Cache
+from sklearn_pge.evaluation.sharing.cache import Cache
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -45,7 +45,7 @@ def test_steps_that_write_into_their_input(wine, cache_size):
 
 
 def test_large_arrays_are_lent_read_only_to_scikit_learn_alone(wine, monkeypatch):
-    monkeypatch.setattr("sklearn_pge.evaluation.sharing._LARGE_BYTES", 0)
+    monkeypatch.setattr("sklearn_pge.evaluation.sharing.steps._LARGE_BYTES", 0)
     text = """P := (Counted(1) | StandardScaler(copy=False) | SimpleImputer(copy=False))
                    (none | PCA(3) | KMeans(3, copy_x=False))
                    (GaussianNB() | BaggingClassifier(Counted(2) GaussianNB(), 2))"""
@@ -136,3 +136,16 @@ def test_built_in_candidates_share_frames_unharmed():
     with config_context(transform_output="pandas"):
         found = search.fit(frame, y).cv_results_["mean_test_score"]
     assert found == pytest.approx(expected, abs=0.05)
+
+
+class Parser(Counted):
+    def __is_rowwise__(self):
+        return True
+
+
+def test_a_first_step_that_learns_nothing_reads_x_once(wine):
+    Counted.fits = 0
+    grammar = Grammar("P := Parser(1) (none | PCA(2)) GaussianNB()", namespace={"Parser": Parser})
+    search = GrammarSearchCV(grammar, scoring="neg_log_loss").fit(*wine)
+    assert Counted.fits == 1
+    assert_scores_are_plain(search, *wine)

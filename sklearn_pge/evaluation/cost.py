@@ -1,19 +1,25 @@
-"""A rough cost of fitting a pipeline, for searches in which a clock must not decide anything."""
+"""A rough cost of fitting a pipeline, before it is timed or where a clock must not decide."""
 
 import math
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.pipeline import Pipeline
+
+from sklearn_pge.evaluation.problem import Problem
 
 _OVERHEAD_SECONDS = 0.005
 
 
-def modelled_seconds(
-    pipeline: Pipeline | None, n_rows: int, n_columns: int, n_outputs: int
-) -> float:
-    """Seconds for one fit. Only ratios matter, and families are told apart by their parameters."""
+def modelled_seconds(pipeline: Pipeline | None, problem: Problem) -> float:
+    """Seconds for one fold on a usual core. Families are told apart by their parameters."""
+    n_rows, classes = len(problem.stages[-1].train), problem.classes
+    n_columns = math.prod(getattr(problem.X, "shape", (0, 50))[1:])
+    if sparse.issparse(problem.X):
+        n_columns = math.ceil(problem.X.nnz / problem.X.shape[0])
+    n_outputs = 1 if classes is None or len(classes) == 2 else len(classes)
     try:
         seconds = _seconds(pipeline, n_rows, n_columns, n_outputs)
     except (ArithmeticError, KeyError, TypeError, ValueError):  # not the family that it resembles

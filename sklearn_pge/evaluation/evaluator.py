@@ -3,46 +3,24 @@
 import copy
 import math
 import time
-import warnings
-from dataclasses import dataclass, replace
+from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import psutil
 from sklearn import config_context
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing
+from sklearn.utils import _safe_indexing, get_tags
 
-from sklearn_pge.evaluation.cache import Cache, size_of
 from sklearn_pge.evaluation.folds import count_rows
-from sklearn_pge.evaluation.metadata import Metadata, check_candidate, take_rows
-from sklearn_pge.evaluation.scoring import Predictions, Scoring
-from sklearn_pge.evaluation.sharing import Rows, StepFitter, copied, with_steps
-from sklearn_pge.evaluation.tasks import InvalidCandidate, Result, Stage
-
-
-@dataclass(frozen=True)
-class Problem:
-    """All that evaluation needs besides a candidate. A worker receives it once."""
-
-    X: Any
-    y: Any
-    metadata: Metadata
-    used_elsewhere: set[str]  # the metadata that the splitter or a scorer takes
-    stages: list[Stage]
-    scoring: Scoring
-    classes: np.ndarray | None
-    pairwise: bool  # X is a kernel, with a column for each row
-    return_train_score: bool
-    keep_predictions: bool
-    raise_errors: bool
-    cache_size: int
-    memory_limit: int | None
-    config: dict[str, Any]
-
-    @property
-    def n_folds(self) -> int:
-        return sum(stage.is_fold for stage in self.stages)
+from sklearn_pge.evaluation.isolation import interruptible, silenced
+from sklearn_pge.evaluation.metadata import Metadata, check_candidate, for_pipeline, take_rows
+from sklearn_pge.evaluation.problem import Problem
+from sklearn_pge.evaluation.scoring import Predictions
+from sklearn_pge.evaluation.sharing.cache import Cache, size_of
+from sklearn_pge.evaluation.sharing.steps import Fitted, Rows, StepFitter, copied, with_steps
+from sklearn_pge.evaluation.tasks import REFIT, InvalidCandidate, Result, Stage
 
 
 class Evaluator:
@@ -55,71 +33,58 @@ class Evaluator:
         self.fitter = StepFitter(self.cache, memory)
         # Steps are handed their metadata directly.
         self.config = {**problem.config, "enable_metadata_routing": False}
+        self._all = Rows(b"all", "all", problem.X, problem.y, None, problem.metadata)
+        self._parsed: dict[bytes, Fitted] = {}
 
-    def run(self, pipeline: Pipeline, stage: int | None) -> Result:
-        """Score `pipeline` on a stage; with None, fit it on all rows. `pipeline` stays unfitted."""
-        start = time.perf_counter()
-        with config_context(**self.config), warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always" if stage is None else "ignore")
+    def run(self, pipeline: Pipeline, stage: int) -> Result:
+        """Score `pipeline` on a stage, or refit it. `pipeline` itself stays unfitted."""
+        start, problem = time.perf_counter(), self.problem
+        quiet = nullcontext() if stage == REFIT and problem.show_warnings else silenced()
+        result = Result()
+        with interruptible(), config_context(**self.config), quiet:
             try:
-                if self.problem.metadata:
-                    check_candidate(pipeline, self.problem.metadata, self.problem.used_elsewhere)
-                if stage is None:
+                if problem.metadata:
+                    check_candidate(pipeline, problem.metadata, problem.used_elsewhere)
+                if stage == REFIT:
                     result = self._refit(pipeline)
                 else:
-                    result = self._score(pipeline, self.problem.stages[stage])
+                    result = self._score(pipeline, problem.stages[stage])
             except InvalidCandidate as error:
                 result = Result("invalid", str(error))
             except (Exception, SystemExit) as error:
                 result = Result(
                     "memory" if isinstance(error, MemoryError) else "failed",
                     f"{type(error).__name__}: {error}",
-                    exception=error if self.problem.raise_errors else None,
+                    exception=error if problem.raise_errors else None,
                 )
-        result.warnings = list(dict.fromkeys((str(w.message), w.category) for w in caught))
         result.seconds = time.perf_counter() - start
         return result
 
     def _refit(self, pipeline: Pipeline) -> Result:
-        problem = self.problem
-        rows = Rows(b"all", "all", problem.X, problem.y, None, problem.metadata)
-        *steps, (name, model) = pipeline.steps
-        prefix = self.fitter.fit_steps(steps, rows)
+        prefix, (name, model) = self._fit_prefix(pipeline, None), pipeline.steps[-1]
         start = time.perf_counter()
         model = self.fitter.fit_model(name, model, prefix.output)
-        return Result(
-            model=with_steps(pipeline, [*prefix.step, (name, model)]),
-            fit_time=prefix.fit_time + time.perf_counter() - start,
-        )
+        fitted = with_steps(pipeline, [*prefix.step, (name, model)])
+        return Result(model=lambda: fitted, fit_time=prefix.fit_time + time.perf_counter() - start)
 
     def _score(self, pipeline: Pipeline, stage: Stage) -> Result:
-        problem = self.problem
-        raw, y_test, test_metadata = self._rows(stage)
-        *steps, (name, model) = pipeline.steps
-        prefix = self.fitter.fit_steps(steps, raw)
+        problem, (name, model) = self.problem, pipeline.steps[-1]
+        prefix = self._fit_prefix(pipeline, stage)
         key = self.cache.key(prefix.output.key, name, model)
         if (result := self.cache.get(key)) is None:
             start = time.perf_counter()
             model = self.fitter.fit_model(name, model, prefix.output)
             fitted_at = time.perf_counter()
             fitted = with_steps(pipeline, [*prefix.step, (name, model)])
-            predictions, X_test = Predictions(model), copied(prefix.output.X_test)
-            if problem.scoring.needs_pipeline:
-                # A copy, since the scorer may change steps that other candidates share.
-                fitted = copy.deepcopy(fitted)
-                scored = problem.scoring(fitted, *copied((raw.X_test, y_test, test_metadata)))
-            else:
-                scored = problem.scoring(predictions, X_test, copied(y_test), test_metadata)
-            result = Result(test=scored[0], error=scored[1], fit_time=fitted_at - start)
-            result.score_time = time.perf_counter() - fitted_at
-            if not math.isfinite(score := result.test[problem.scoring.target(result.test)]):
-                raise ValueError(f"The score on {stage.name} is {score}.")
-            if stage.is_fold:
-                self._note_predictions(result, predictions, X_test)
+            result = self._scores(fitted, copied(prefix.output.X_test), stage)
+            result.fit_time, result.score_time = fitted_at - start, time.perf_counter() - fitted_at
             if problem.return_train_score and stage.is_fold:
+                raw = self._rows(stage, self._all, is_kernel=self._takes_kernel(pipeline))
                 result.train = problem.scoring(fitted, *copied((raw.X, raw.y, raw.metadata)))[0]
-            # Those two see the earlier steps as well, which the key does not cover.
-            if not (problem.scoring.needs_pipeline or problem.return_train_score):
+            if problem.keep_models and stage.is_fold and not self._takes_kernel(pipeline):
+                result.model = lambda: fitted
+            # All three see the earlier steps as well, which the key does not cover.
+            if not (problem.scoring.needs_pipeline or problem.return_train_score or result.model):
                 self.cache.put(key, result, result.predictions)
         return replace(
             result,
@@ -127,35 +92,58 @@ class Evaluator:
             score_time=result.score_time + prefix.score_time,
         )
 
-    def _note_predictions(self, result: Result, predictions: Predictions, X_test: Any) -> None:
-        classes = self.problem.classes
+    def _scores(self, fitted: Pipeline, X_test: Any, stage: Stage) -> Result:
+        problem, predictions = self.problem, Predictions(fitted[-1])
+        y, metadata = self._targets(stage.test)
+        if problem.scoring.needs_pipeline:
+            raw = self._rows(stage, self._all, is_kernel=self._takes_kernel(fitted))
+            # A copy, since the scorer may change steps that other candidates share.
+            test, error = problem.scoring(copy.deepcopy(fitted), *copied((raw.X_test, y, metadata)))
+        else:
+            test, error = problem.scoring(predictions, X_test, y, metadata)
+        result = Result(error=error, score=test[problem.scoring.target(test)], test=test)
+        if not math.isfinite(result.score):
+            raise ValueError(f"The score on {stage.name} is {result.score}.")
+        result.checksum, classes = predictions.checksum(), problem.classes
         if classes is not None and "predict" in predictions.known:
             seen = set(np.asarray(predictions.known["predict"]).ravel().tolist())
             result.predicted_classes = [i for i, c in enumerate(classes.tolist()) if c in seen]
-        if not self.problem.keep_predictions:
-            return
-        if classes is None:
-            result.predictions = np.asarray(predictions.predict(X_test), dtype=float)
-        elif hasattr(predictions, "predict_proba"):
-            known = predictions.predict_proba(X_test)
-            result.predictions = np.zeros((len(known), len(classes)))
-            result.predictions[:, np.searchsorted(classes, predictions.classes_)] = known
+        if problem.keep_predictions and stage.is_fold:
+            result.predictions = predictions.to_average(X_test, classes)
+        return result
 
-    def _rows(self, stage: Stage) -> tuple[Rows, Any, Metadata]:
-        key = stage.name.encode()
-        if (found := self.cache.get(key)) is None:
-            problem, n_rows = self.problem, count_rows(self.problem.X)
-            (X, y, metadata), (X_test, y_test, test_metadata) = (
-                (
-                    _safe_indexing(problem.X, rows),
-                    None if problem.y is None else _safe_indexing(problem.y, rows),
-                    take_rows(problem.metadata, rows, n_rows),
-                )
-                for rows in (stage.train, stage.test)
-            )
-            if problem.pairwise:
+    def _fit_prefix(self, pipeline: Pipeline, stage: Stage | None) -> Fitted:
+        """Fit all steps but the last, on a stage or on all rows."""
+        steps, rows, parsed = pipeline.steps[:-1], self._all, []
+        # A parser that learns nothing from the rows reads all of X once, and not once in each fold.
+        if steps and getattr(steps[0][1], "__is_rowwise__", bool)():
+            if (key := self.cache.key(steps[0])) not in self._parsed:
+                self._parsed = {key: self.fitter.fit_steps(steps[:1], rows)}
+            parsed, rows, steps = self._parsed[key].step, self._parsed[key].output, steps[1:]
+        if stage is not None:
+            rows = self._rows(stage, rows, is_kernel=self._takes_kernel(pipeline))
+        rows = replace(rows, metadata=for_pipeline(pipeline, rows.metadata))
+        prefix = self.fitter.fit_steps(steps, rows, pipeline.transform_input or ())
+        return prefix._replace(step=[*parsed, *prefix.step])
+
+    def _takes_kernel(self, pipeline: Pipeline) -> bool:
+        """Whether X has a column for each row, so that a fold takes only its training columns."""
+        first, X = pipeline[0], self.problem.X
+        is_square = getattr(X, "shape", ()) == (count_rows(X),) * 2
+        return is_square and hasattr(first, "fit") and get_tags(first).input_tags.pairwise
+
+    def _rows(self, stage: Stage, whole: Rows, *, is_kernel: bool) -> Rows:
+        key = self.cache.key(stage.name, whole.key, is_kernel)
+        if (rows := self.cache.get(key)) is None:
+            X, X_test = (_safe_indexing(whole.X, part) for part in (stage.train, stage.test))
+            if is_kernel:
                 X, X_test = (_safe_indexing(part, stage.train, axis=1) for part in (X, X_test))
+            y, metadata = self._targets(stage.train)
             rows = Rows(key, stage.name, X, y, X_test, metadata).changed(key, X, y, X_test)
-            found = rows, y_test, test_metadata
-            self.cache.put(key, found, found)
-        return found
+            self.cache.put(key, rows, rows)
+        return rows
+
+    def _targets(self, rows: np.ndarray) -> tuple[Any, Metadata]:
+        X, y, metadata = self.problem.X, self.problem.y, self.problem.metadata
+        y = None if y is None else copied(_safe_indexing(y, rows))
+        return y, take_rows(metadata, rows, count_rows(X))

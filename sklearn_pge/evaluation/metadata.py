@@ -77,6 +77,17 @@ def take_rows(metadata: Metadata, rows: np.ndarray, n_rows: int) -> dict[str, An
     }
 
 
+def for_pipeline(pipeline: Pipeline, metadata: Metadata) -> dict[str, Any]:
+    """`metadata`, with ``pre__step__name`` as ``step__name`` where "pre" has been flattened."""
+
+    def address(key: str) -> str:
+        parts = key.split("__")
+        first = next((i for i, part in enumerate(parts[:-1]) if part in pipeline.named_steps), 0)
+        return "__".join(parts[first:])
+
+    return {address(key): value for key, value in metadata.items()}
+
+
 def for_step(name: str, metadata: Metadata) -> dict[str, Any]:
     """What the user addressed to one step, as ``step__parameter``."""
     prefix = f"{name}__"
@@ -88,20 +99,23 @@ def fit_arguments(step: Any, metadata: Metadata) -> tuple[dict[str, Any], bool]:
     direct, inner, routing = arguments(step, "fit", metadata), _nested(step), _routing(step)
     if not isinstance(routing, MetadataRouter):
         return direct, False
-    if not (inner or routing.consumes("fit", list(metadata)) - set(direct)):
+    # TargetEncoder's splitter is used only in `fit_transform`.
+    method = "fit_transform" if hasattr(step, "fit_transform") else "fit"
+    if not (inner or routing.consumes(method, list(metadata)) - set(direct)):
         return direct, False
     with config_context(enable_metadata_routing=True):
         for estimator in (step, *inner):
             unset = [k for k, v in requests_of(estimator, "fit").items() if v is None]
             if hasattr(estimator, "set_fit_request"):
                 estimator.set_fit_request(**{name: True for name in unset if name in metadata})
-        names = get_routing_for_object(step).consumes("fit", list(metadata))
+        routing = get_routing_for_object(step)
+        names = routing.consumes("fit", list(metadata)) | routing.consumes(method, list(metadata))
     return {name: metadata[name] for name in names}, bool(names)
 
 
 def check_candidate(pipeline: Pipeline, metadata: Metadata, used_elsewhere: set[str]) -> None:
     """Refuse a pipeline that would ignore metadata, or pair it with the wrong rows."""
-    used = set(used_elsewhere)
+    used, metadata = set(used_elsewhere), for_pipeline(pipeline, metadata)
     sampler = None
     for name, step in pipeline.steps:
         taken = {f"{name}__{key}" for key in for_step(name, metadata)}

@@ -1,214 +1,215 @@
-"""Spread the stages of several candidates over a pool, with outcomes that do not depend on it.
+"""Which candidate gets the next fold, and when a candidate has had enough.
 
-Stages may finish in any order, and some run ahead in case they are needed. A candidate's outcome
-is read from its stages in their own order, once all earlier candidates have theirs.
+Every start gets its first stage before any gets more. After that, the next stage goes to the most
+promising candidate that has been seen, for as long as it is worth its cost and has the time.
 """
 
 import math
-import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Protocol
 
-from sklearn.pipeline import Pipeline
+import numpy as np
 
-from sklearn_pge.evaluation.pools import Pool
+from sklearn_pge.evaluation.budget import BUDGET_ENDED, Budget
+from sklearn_pge.evaluation.problem import Problem
 from sklearn_pge.evaluation.racing import Race
-from sklearn_pge.evaluation.tasks import Limits, Result, Status
+from sklearn_pge.evaluation.tasks import REFIT, Candidate, Result, Status, Task
 
-# A new worker takes about this long to start, so a task is waited for no longer.
-_RESTART_SECONDS = 1.0
-_SPARED_SHARE = 0.05  # of a time budget
-# A loser goes on while it saves this share of a vote's loss, and more for its share of the budget.
+# A loser goes on while it cuts the loss of what is handed back by this share, and by more for
+# its share of the search's time.
 _LEAST_GAIN = 0.001
-_GAIN_FOR_BUDGET = 0.02
+_GAIN_FOR_TIME = 0.02
+# Of the default folds, a budget keeps as many as the best start can have in this share of it.
+_FOLDS_SHARE = 0.15
+_ENOUGH_ROWS = 500  # to validate on, for which twice that share is spent
 
 
-@dataclass(eq=False)
-class Run:
-    """A candidate under evaluation. Its one stage is None where it is fitted on all rows."""
+class Finished(Protocol):
+    """What the schedule needs to know of the candidates that have had all their folds."""
 
-    pipeline: Pipeline | None  # None if it could not be built
-    stages: list[int | None]
-    number: int
-    derivation: Any  # carried for the search
-    raced: bool = False
-    spared: bool = False  # from the race, unless it is too dear
-    stage_seconds: float = math.inf  # what the time budget allows one stage
-    results: dict[int | None, Result] = field(default_factory=dict)
-    started: set[int | None] = field(default_factory=set)
-
-    @property
-    def may_lose(self) -> bool:
-        return self.raced and not self.spared
-
-    def finished(self) -> list[Result]:
-        """The results in order, up to the first gap or failure."""
-        results = []
-        for stage in self.stages:
-            if stage not in self.results:
-                break
-            results.append(self.results[stage])
-            if results[-1].status != "ok":
-                break
-        return results
+    def add(self, candidate: Candidate) -> None: ...
+    def has_model(self) -> bool: ...
+    def reserve(self) -> float: ...
+    def gain(self, folds: Sequence[Result]) -> float: ...
 
 
-class Outcome(NamedTuple):
-    status: Status
-    error: str | None
-    results: list[Result]
-
-
-class Scheduler:
+class Schedule:
     def __init__(
         self,
-        open_pool: Callable[[], Pool],
-        limits: Limits,
-        race: Race,
-        worker_seconds: float,
-        score: Callable[[Result], float],
-        gain: Callable[[list[Result]], float],
-        on_result: Callable[[Run, int, Result], None],
+        problem: Problem,
+        budget: Budget,
+        finished: Finished,
+        *,
+        racing: bool,
+        trial_timeout: float | None,
+        may_drop_folds: bool,
     ) -> None:
-        self.limits = limits
-        self.race = race
-        self.candidates: deque[Run] = deque()
-        self.refits: list[Run] = []
-        self._worker_seconds = worker_seconds  # infinite where the clock must not steer
-        self._open_pool = open_pool
-        self._pool: Pool | None = None
-        self._score = score
-        self._gain = gain  # to a vote, from a candidate's first folds
-        self._on_result = on_result
-        self._running: dict[Future[Result], tuple[int, Run, int | None]] = {}
+        self.pending: deque[Candidate] = deque()
+        self.n_folds = len(problem.folds)
+        self._problem = problem
+        self._budget = budget
+        self._finished = finished
+        self._racing = racing
+        self._timeout = trial_timeout or math.inf
+        self._timeout_cause = f"It took more than trial_timeout={trial_timeout} seconds."
+        self._may_drop_folds = may_drop_folds and budget.seconds < math.inf
+        self._race = Race(problem.stages)
 
-    def outcome(self, run: Run) -> Outcome | None:
-        """How `run` ends, if that is known. It is final for the first of the candidates."""
-        results = run.finished()
-        good = [result for result in results if result.status == "ok"]
-        if count := self._dropped_after(run, good):
-            return Outcome("dropped", None, good[:count])
-        if len(good) < len(results):
-            return Outcome(results[-1].status, results[-1].error, results)
-        if self.limits.seconds and sum(r.seconds for r in results) > self.limits.seconds:
-            return Outcome("timeout", self._timeout_cause(), results)
-        if len(results) == len(run.stages):
-            return Outcome("ok", next((r.error for r in results if r.error), None), results)
-        return None
+    def step(self) -> bool:
+        """Take the most promising candidate one step on, unless that needs a fit."""
+        candidate = self._most_promising()
+        if candidate is None:
+            return False
+        stage = len(candidate.seen)
+        if self._may_drop_folds and candidate.seen:
+            self._fit_folds_to_budget(candidate)
+        if stage == len(self._stages):
+            self._end(candidate, "ok", next((r.error for r in candidate.seen if r.error), None))
+        elif self._has_lost(candidate, candidate.seen):
+            self._end(candidate, "dropped", None)
+        elif stage in candidate.results:
+            self._see(candidate, candidate.results[stage])
+        elif stage not in candidate.started and not self._has_time(candidate):
+            self._end(candidate, "timeout", BUDGET_ENDED)
+        else:
+            return False
+        return True
 
-    def _dropped_after(self, run: Run, good: list[Result]) -> int | None:
-        """The least number of stages which shows that `run` neither wins nor adds to a vote."""
-        first = self.race.n_subsamples
-        seconds = good[first].seconds * self.race.n_folds if good[first:] else 0.0
-        share = seconds / self._worker_seconds
-        if not run.raced or (run.spared and share < _SPARED_SHARE):
-            return None
-        if lost := self.race.lost_after(list(map(self._score, good)), share):
-            for count in range(lost, min(len(good) + 1, len(run.stages))):
-                if self._gain(good[first:count]) < _LEAST_GAIN + _GAIN_FOR_BUDGET * share:
-                    return count
-        return None
-
-    def advance(self, deadline: float) -> None:
-        """Give each idle slot a task, and wait until a task ends or `deadline` comes."""
-        self._pool = self._pool or self._open_pool()
-        self._dispatch(self._pool, speculate=True)
-        self._collect(deadline)
-
-    def keep_busy(self) -> None:
-        """Give idle workers what is sure to be needed, before the search stops to think."""
-        if self._pool and self._pool.size > 1:
-            self._collect(0)
-            self._dispatch(self._pool, speculate=False)
-
-    def _dispatch(self, pool: Pool, *, speculate: bool) -> None:
-        busy = {slot for slot, _, _ in self._running.values()}
-        for slot in range(pool.size):
-            if slot not in busy and (task := self._pick(slot, pool.size, speculate)):
-                run, stage = task
-                run.started.add(stage)
-                future = pool.submit(slot, run.pipeline, stage, self._limits_for(run))
-                self._running[future] = slot, run, stage
-
-    def take_refits(self) -> Iterator[tuple[int, Result]]:
-        """Remove the refits that have ended, and give their numbers and results."""
-        for run in [run for run in self.refits if run.results]:
-            self.refits.remove(run)
-            if exception := run.results[None].exception:
-                raise exception
-            yield run.number, run.results[None]
-
-    def free_a_slot(self, deadline: float) -> None:
-        """Make sure that folds which are no longer wanted do not keep a refit from running."""
-
-        def is_blocked() -> bool:
-            n_folds = sum(stage is not None for _, _, stage in self._running.values())
-            return self._pool is not None and n_folds == self._pool.size
-
-        if is_blocked():
-            self._collect(min(deadline, time.monotonic() + _RESTART_SECONDS))
-        if is_blocked():
-            self.close()
-
-    def close(self) -> None:
-        if self._pool:
-            self._pool.close()
-        self._pool = None
-        self._running.clear()
-
-    def _collect(self, deadline: float) -> None:
-        done = [future for future in self._running if future.done()]
-        if not done:
-            timeout = None if deadline == math.inf else max(deadline - time.monotonic(), 0)
-            done = list(wait(self._running, timeout, FIRST_COMPLETED).done)
-        for future in done:
-            _, run, stage = self._running.pop(future)
-            result = run.results[stage] = future.result()
-            if result.status == "timeout":
-                by_budget = result.seconds >= run.stage_seconds
-                result.error = self._timeout_cause(run.stage_seconds if by_budget else None)
-            if stage is not None:
-                self._on_result(run, stage, result)
-
-    def _limits_for(self, run: Run) -> Limits:
-        used = sum(result.seconds for result in run.finished())
-        seconds = min((self.limits.seconds or math.inf) - used, run.stage_seconds)
-        return Limits(None if seconds == math.inf else seconds, self.limits.memory)
-
-    def _timeout_cause(self, stage_seconds: float | None = None) -> str:
-        if stage_seconds is None:
-            return f"It took more than trial_timeout={self.limits.seconds} seconds."
-        return f"One fit took more than {stage_seconds:.3g} seconds, too much of time_budget."
-
-    def _pick(self, slot: int, n_slots: int, speculate: bool) -> tuple[Run, int | None] | None:
-        for run in self.refits:
-            if not run.started:
-                return run, None
-        best, best_rank = None, (math.inf, True)
-        for run, stage, doubt in self._waiting():
-            # A slot keeps to the same folds, whose shared steps are in its cache.
-            rank = (doubt, not run.may_lose and stage % n_slots != slot)
-            if rank < best_rank and (speculate or not doubt):
-                best, best_rank = (run, stage), rank
-            if not any(rank):
+    def tasks(self) -> list[Task]:
+        """The fit that `step` waits for, and after it those that other workers can do ahead."""
+        n_slots, found = self._budget.n_workers, []
+        for entry in islice(self._waiting(), 1 if n_slots == 1 else None):
+            found.append(entry)
+            if sum(not risk for risk, _, _ in found) == 2 * n_slots:
                 break
-        return best
+        found.sort(key=lambda entry: entry[0])
+        found = [entry for entry in found if not entry[0]] or found[:n_slots]
+        return [self.task(candidate, stage) for _, candidate, stage in found]
 
-    def _waiting(self) -> Iterator[tuple[Run, Any, float]]:
-        """Stages yet to start, oldest first, and how much doubt there is that each is needed."""
-        for run in self.candidates:
-            if self.outcome(run):
+    def task(self, candidate: Candidate, stage: int) -> Task:
+        used = 0 if stage == REFIT else sum(result.seconds for result in candidate.seen)
+        seconds = self._allowed_seconds(candidate, stage)
+        if self._timeout - used < seconds:
+            return Task(candidate, stage, self._timeout - used, self._timeout_cause)
+        return Task(candidate, stage, seconds, BUDGET_ENDED)
+
+    def time_to_spare(self) -> float:
+        """Seconds for new candidates, once the best ones have their folds and refits."""
+        owed, has_model = self._finished.reserve(), self._finished.has_model()
+        seen = [c for c in self.pending if c.seen and not c.status] if not has_model else []
+        for candidate in sorted(filter(self._has_time, seen), key=_promise)[-1:]:
+            owed = self._budget.seconds_for(candidate, self._stages[: self._needed(candidate)])
+            owed += self._budget.refit_seconds(candidate)
+        return self._budget.left(has_model=has_model) - owed
+
+    @property
+    def _stages(self) -> range:
+        return range(self._problem.n_subsamples + self.n_folds)
+
+    def _most_promising(self) -> Candidate | None:
+        waiting = (candidate for candidate in self.pending if not candidate.status)
+        return max(waiting, key=_promise, default=None) if self._racing else next(waiting, None)
+
+    def _see(self, candidate: Candidate, result: Result) -> None:
+        if result.exception:
+            raise result.exception
+        if result.status != "ok":
+            self._end(candidate, result.status, result.error)
+            return
+        self._budget.observe(candidate, result, len(candidate.seen))
+        candidate.seen.append(result)
+        candidate.folds = candidate.seen[self._problem.n_subsamples :]
+        if sum(result.seconds for result in candidate.seen) > self._timeout:
+            self._end(candidate, "timeout", self._timeout_cause)
+
+    def _end(self, candidate: Candidate, status: Status, error: str | None) -> None:
+        scores = [result.score for result in candidate.seen]
+        candidate.status, candidate.error = status, error
+        if status == "dropped":
+            candidate.estimate = self._race.estimate(scores)
+        self._race.add(scores, finished=status == "ok")
+        if status == "ok":
+            self._may_drop_folds = False
+            candidate.estimate = float(np.mean([fold.score for fold in candidate.folds]))
+            self._finished.add(candidate)
+
+    def _has_lost(self, candidate: Candidate, results: list[Result]) -> bool:
+        if not (self._racing and results) or candidate.is_baseline:
+            return False
+        share = self._budget.share(candidate, self.n_folds)
+        if not self._race.has_lost([result.score for result in results], share):
+            return False
+        gain = self._finished.gain(results[self._problem.n_subsamples :])
+        return gain < _LEAST_GAIN + _GAIN_FOR_TIME * share
+
+    def _needed(self, candidate: Candidate) -> int:
+        """The number of stages for all, should `candidate` be the first to finish."""
+        first = self._problem.n_subsamples
+        if not self._may_drop_folds:
+            return first + self.n_folds
+        seconds = self._budget.fold_cost(candidate) / self._budget.n_workers
+        affordable = _FOLDS_SHARE * self._budget.seconds / max(seconds, 1e-9)
+        enough = math.ceil(_ENOUGH_ROWS / len(self._problem.folds[0].test))
+        return first + int(min(max(affordable, min(enough, 2 * affordable), 1), self.n_folds))
+
+    def _fit_folds_to_budget(self, candidate: Candidate) -> None:
+        if candidate.folds:
+            self.n_folds = self._needed(candidate) - self._problem.n_subsamples
+            self._may_drop_folds = False
+
+    def _has_time(self, candidate: Candidate) -> bool:
+        budget = self._budget
+        if budget.seconds == math.inf:
+            return True
+        seconds = budget.seconds_for(candidate, self._stages[: self._needed(candidate)])
+        if seconds > budget.left(has_model=self._finished.has_model()):
+            return False
+        stage = len(candidate.seen)
+        return budget.seconds_for(candidate, [stage]) < self._allowed_seconds(candidate, stage)
+
+    def _allowed_seconds(self, candidate: Candidate, stage: int) -> float:
+        """What the budget leaves for one fit."""
+        left = self._budget.left(has_model=self._finished.has_model())
+        if left == math.inf or stage == REFIT or candidate.seen:
+            return left
+        # A slower first fit leaves no time for the other folds and the refit, and may be stuck.
+        n_folds = 1 if self._may_drop_folds else self.n_folds
+        rounds = math.ceil(n_folds / self._budget.n_workers) + 1
+        return min(self.time_to_spare(), left / min(rounds, 3))
+
+    def _waiting(self) -> Iterator[tuple[float, Candidate, int]]:
+        """Stages yet to start, each after the risk that it will prove needless."""
+        waiting = [candidate for candidate in self.pending if not candidate.status]
+        if self._racing:
+            waiting.sort(key=_promise, reverse=True)
+        for place, candidate in enumerate(waiting):
+            results: list[Result] = []
+            while result := candidate.results.get(len(results)):
+                results.append(result)
+            if place and results:
+                is_over = results[-1].status != "ok" or len(results) >= len(self._stages)
+                if is_over or self._has_lost(candidate, results):
+                    continue
+            elif place and not self._has_time(candidate):
                 continue
-            n_finished = len(run.finished())
-            for position, stage in enumerate(run.stages):
-                if stage in run.results:
-                    if run.results[stage].status != "ok":
-                        break
-                elif stage not in run.started:
-                    if position > n_finished < self.race.n_subsamples:
-                        break  # all rows are too dear to run ahead of the subsamples
-                    # Most candidates that lose do so early.
-                    yield run, stage, run.may_lose * (position - n_finished) / (1 + n_finished) ** 2
+            for stage in self._stages[len(results) :]:
+                if stage > len(results) < self._problem.n_subsamples:
+                    break  # all rows are too expensive to run ahead of the subsamples
+                if stage not in candidate.started and stage not in candidate.results:
+                    # Most candidates that lose do so early. A start waits for the other starts.
+                    ahead = stage - len(results) + (place > 0 < stage and candidate.is_start) / 2
+                    yield self._racing * ahead / (1 + len(results)) ** 2, candidate, stage
+
+
+def _promise(candidate: Candidate) -> tuple[float, ...]:
+    seen = candidate.seen
+    is_due = candidate.is_start and not seen
+    return (
+        candidate.is_baseline,
+        is_due,
+        len(seen),
+        seen[-1].score if seen else 0,
+        -candidate.number,
+    )

@@ -1,5 +1,6 @@
 """The user's `scoring`, as scorers that give a dict of numbers. Pickles name this module."""
 
+import zlib
 from collections.abc import Callable, Mapping
 from numbers import Real
 from typing import Any
@@ -39,6 +40,26 @@ class Predictions:
 
     def __sklearn_tags__(self) -> Tags:
         return get_tags(self.model)
+
+    def checksum(self) -> float | None:
+        """A number that changes with any of the predictions made so far, but hardly by rounding."""
+        known = next((value for value in self.known.values() if type(value) is np.ndarray), None)
+        if known is None:
+            return None
+        if known.dtype.kind in "biuf":
+            return float(np.nan_to_num(known).ravel() @ (2 + np.cos(np.arange(known.size))))
+        return float(zlib.crc32(ascii(known.tolist()).encode()))
+
+    def to_average(self, X: Any, classes: np.ndarray | None) -> np.ndarray | None:
+        """What an ensemble averages: predictions, or a probability for each of `classes`."""
+        if classes is None:
+            return np.asarray(self.predict(X), dtype=float).ravel()
+        if not hasattr(self, "predict_proba"):
+            return None
+        known = self.predict_proba(X)
+        probabilities = np.zeros((len(known), len(classes)))
+        probabilities[:, np.searchsorted(classes, self.classes_)] = known
+        return probabilities
 
     def score(self, *data: Any, **params: Any) -> float:
         own: Any = getattr(type(self.model), "score", None)

@@ -1,11 +1,15 @@
-"""What is sent to be evaluated, and what comes back."""
+"""What is sent to be evaluated, and what comes back. Pickles name this module."""
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 Status = Literal["ok", "dropped", "invalid", "failed", "timeout", "memory", "crashed"]
+REFIT = -1  # in place of the number of a stage: the fit on all rows
 
 
 class InvalidCandidate(Exception):
@@ -22,26 +26,60 @@ class Stage:
     is_fold: bool = True
 
 
-@dataclass(frozen=True)
-class Limits:
-    seconds: float | None = None
-    memory: int | None = None
-
-
 @dataclass
 class Result:
-    """The outcome of one stage of a candidate, or of its fit on all rows."""
+    """The outcome of one stage of a candidate, or of its refit."""
 
     status: Status = "ok"
     error: str | None = None
+    score: float = math.nan  # the one of `test` that the search maximises
     test: dict[str, float] = field(default_factory=dict)
     train: dict[str, float] = field(default_factory=dict)
     # The pipeline's own cost, shared steps included; `seconds` is what this run took.
     fit_time: float = 0.0
     score_time: float = 0.0
     seconds: float = 0.0
+    checksum: float | None = None  # of the predictions, which show more change than a score
     predicted_classes: list[int] | None = None
     predictions: np.ndarray | None = None
     exception: BaseException | None = None
-    model: Any = None
+    # A function, since most models that a worker sends are never unpickled.
+    model: Callable[[], Pipeline] | None = None
+    model_bytes: int = 0
     warnings: list[tuple[str, type[Warning]]] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Candidate:
+    """A pipeline under evaluation.
+
+    Workers fill `results` in any order, and some in vain. The schedule takes them into `seen` one
+    by one, and decides by those alone, so that no outcome depends on the workers.
+    """
+
+    number: int
+    derivation: Any
+    pipeline: Pipeline | None  # None if it could not be built
+    cost: float = 0.0  # the modelled seconds for one fold
+    is_start: bool = False
+    is_baseline: bool = False
+    results: dict[int, Result] = field(default_factory=dict)
+    started: set[int] = field(default_factory=set)
+    seen: list[Result] = field(default_factory=list)
+    folds: list[Result] = field(default_factory=list)  # those of `seen` that are scored folds
+    status: Status | None = None
+    error: str | None = None
+    estimate: float = math.nan
+    elapsed: float = 0.0
+
+    def release(self) -> None:
+        """Let go of what only a winner or a member of an ensemble needs."""
+        for result in self.results.values():
+            result.model = result.predictions = None
+
+
+class Task(NamedTuple):
+    candidate: Candidate
+    stage: int
+    seconds: float  # after which it is ended
+    cause: str  # to give if it is

@@ -93,11 +93,13 @@ def _steps(named: Iterable[tuple[str | None, Any]]) -> list[tuple[str | None, An
 
 
 def _pipeline(estimators: Iterable[Any]) -> Pipeline:
+    estimators = list(estimators)
     named = _steps((None, estimator) for estimator in estimators) or [(None, "passthrough")]
     make = make_pipeline
     if any(hasattr(step, "fit_resample") for _, step in named):
         make = import_module("imblearn.pipeline").make_pipeline
-    pipeline = make(*(step for _, step in named))
+    inputs = [name for step in estimators for name in getattr(step, "transform_input", None) or ()]
+    pipeline = make(*(step for _, step in named), transform_input=inputs or None)
     names = [given or name for (given, _), (name, _) in zip(named, pipeline.steps, strict=True)]
     if len(set(names)) == len(names):
         pipeline.steps = [(name, step) for name, (_, step) in zip(names, named, strict=True)]
@@ -122,8 +124,8 @@ def _seed_within(value: Any, seed: int) -> None:
         if name == "random_state" and parameter is None:
             seeded = seed
         elif name == "cv" and isinstance(value, TargetEncoder) and isinstance(parameter, int):
-            # Its own folds are shuffled, and it has no seed.
-            seeded = KFold(parameter, shuffle=True, random_state=seed)
+            if value.shuffle is not False:  # by default it shuffles, and has no seed
+                seeded = KFold(parameter, shuffle=True, random_state=seed)
         elif name == "cv":
             seeded = seeded_splitter(parameter, seed)
         elif name == "score_func" and inspect.isfunction(parameter):

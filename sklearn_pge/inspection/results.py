@@ -44,7 +44,7 @@ def finished_scores(search: Any) -> np.ndarray:
 
 def rounded(scores: Any) -> Any:
     """Scores to compare, so that the order of a sum breaks no tie."""
-    return comparable(scores, forgiving=True)
+    return comparable(scores, rounded=True)
 
 
 def best_rows(search: Any) -> np.ndarray:

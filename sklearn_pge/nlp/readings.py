@@ -10,8 +10,8 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from sklearn_pge.evaluation.cache import Cache
-from sklearn_pge.evaluation.worker import FOLDER_PREFIX
+from sklearn_pge.evaluation.sharing.cache import Cache
+from sklearn_pge.evaluation.workers.worker import FOLDER_PREFIX
 from sklearn_pge.nlp import encoders
 from sklearn_pge.nlp.encoders import Reading
 

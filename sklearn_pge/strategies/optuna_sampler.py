@@ -2,6 +2,7 @@
 
 import copy
 import math
+import threading
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,9 @@ class OptunaStrategy(Strategy):
         super().start(grammar, rng)
         verbosity = optuna.logging.get_verbosity()
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        self._study = optuna.create_study(direction="maximize", sampler=copy.deepcopy(self.sampler))
+        self._study = optuna.create_study(direction="maximize", sampler=_copied(self.sampler))
+        # A sampler that has tried everything says so in a way that works only inside `optimize`.
+        self._study.stop = lambda: None  # type: ignore[method-assign]
         optuna.logging.set_verbosity(verbosity)
         self._nodes: dict[Choice | Range, int] = {}
         self._pending: dict[str, list[Any]] = {}
@@ -85,3 +88,9 @@ class OptunaStrategy(Strategy):
         return node.from_unit(
             node.to_unit(suggest(name, node.low, node.high, log=node.logarithmic))
         )
+
+
+def _copied(sampler: Any) -> Any:
+    """A deep copy, with new locks where the sampler has any."""
+    locks = [value for value in vars(sampler).values() if type(value) is type(threading.Lock())]
+    return copy.deepcopy(sampler, {id(lock): threading.Lock() for lock in locks})

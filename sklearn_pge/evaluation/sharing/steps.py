@@ -4,8 +4,8 @@ import copy
 import math
 import pickle
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,9 +18,9 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
-from sklearn_pge.evaluation import branches, vocabulary
-from sklearn_pge.evaluation.cache import Cache, content_key
 from sklearn_pge.evaluation.metadata import Metadata, fit_arguments, for_step
+from sklearn_pge.evaluation.sharing import branches, vocabulary
+from sklearn_pge.evaluation.sharing.cache import Cache, content_key
 from sklearn_pge.evaluation.tasks import InvalidCandidate
 
 _LARGE_BYTES = 2**24
@@ -84,13 +84,19 @@ class StepFitter:
         self.cache = cache
         self.memory = memory
 
-    def fit_steps(self, steps: list[tuple[str, Any]], rows: Rows) -> Fitted:
+    def fit_steps(
+        self, steps: list[tuple[str, Any]], rows: Rows, transform_input: Collection[str] = ()
+    ) -> Fitted:
         """Fit transformers and samplers in turn. The result's `step` is the list of fitted ones."""
-        fitted, fit_time, score_time = [], 0.0, 0.0
+        fitted, fit_time, score_time, metadata = [], 0.0, 0.0, dict(rows.metadata)
         for name, step in steps:
             if step not in (None, "passthrough"):
-                step, rows, fit, score = self._shared(step, rows, for_step(name, rows.metadata))
+                step, rows, fit, score = self._shared(step, rows, for_step(name, metadata))
                 fit_time, score_time = fit_time + fit, score_time + score
+                if transform_input and hasattr(step, "transform"):
+                    for key in metadata.keys() & transform_input:
+                        metadata[key] = _transformed(step, metadata[key])
+                rows = replace(rows, metadata=dict(metadata))
             fitted.append((name, step))
         return Fitted(fitted, rows, fit_time, score_time)
 
@@ -102,7 +108,7 @@ class StepFitter:
         return model
 
     def _shared(self, step: Any, rows: Rows, addressed: Metadata) -> Fitted:
-        if type(step) is Pipeline:
+        if type(step) is Pipeline and not step.transform_input:
             fitted = self.fit_steps(step.steps, rows)
             return fitted._replace(step=with_steps(step, fitted.step))
         key = self.cache.key(rows.key, step, sorted(addressed))
@@ -179,6 +185,13 @@ class StepFitter:
                 f"PolynomialFeatures would make {width:,} values in each of {n_rows:,} rows, "
                 f"which is more than {self.memory / 1e9:.3g} GB."
             )
+
+
+def _transformed(step: Any, value: Any) -> Any:
+    """As in a Pipeline, a tuple holds several validation sets."""
+    if isinstance(value, tuple):
+        return tuple(_transformed(step, part) for part in value)
+    return step.transform(copied(value))
 
 
 def with_steps(pipeline: Pipeline, steps: list[tuple[str, Any]]) -> Pipeline:

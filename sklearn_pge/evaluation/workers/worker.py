@@ -11,31 +11,46 @@ import threading
 import time
 import uuid
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 import psutil
 
-from sklearn_pge.evaluation import guard
-from sklearn_pge.evaluation.tasks import Limits, Result
+from sklearn_pge.evaluation.tasks import Result
+from sklearn_pge.evaluation.workers import guard
 
 FOLDER_PREFIX = "sklearn_pge-"  # of a worker's own temporary folder
 _POLL_SECONDS = 0.01
 _START_ATTEMPTS = 3
+# A fit that is out of time is interrupted. Native code takes no notice, and is then killed.
+_KILL_AFTER_SECONDS = 0.4
+# Out of the terminal's reach, so that Ctrl-C goes only to the parent, which ends them.
+_DETACHED: dict[str, Any] = {
+    "start_new_session": True,
+    "creationflags": getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+}
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA")
 # glibc otherwise hands freed arrays back to the system, which costs an MLP a third of its time.
 _MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
 # The pipes move to other descriptors before any import or candidate can print into them.
 _PROGRAM = """
-import contextlib, os
+import contextlib, gc, os
+gc.disable()
 pipes = os.dup(0), os.dup(1)
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 os.dup2(2, 1)
-from sklearn_pge.evaluation.serve import main
-with contextlib.suppress(BrokenPipeError):
+from sklearn_pge.evaluation.workers.serve import main
+with contextlib.suppress(OSError):
     main(*pipes)
 os._exit(0)
 """
+
+Reply = tuple[bytes, bytes]  # the pickles of a Result and of its model
+
+
+class Limits(NamedTuple):
+    seconds: float
+    memory: int | None
 
 
 class Worker:
@@ -47,7 +62,7 @@ class Worker:
         self._closed = False
         self._lock = threading.Lock()
 
-    def run(self, data: bytes, stage: int | None, limits: Limits) -> bytes | Result:
+    def run(self, data: bytes, stage: int, limits: Limits) -> Reply | Result:
         """The worker's pickled reply, or the Result that says why there is none."""
         for _ in range(_START_ATTEMPTS):
             with self._lock:
@@ -55,7 +70,7 @@ class Worker:
                     break
                 process = self._process = self._process or _Process(self._problem)
             reply = process.exchange(data, stage, limits)
-            if isinstance(reply, bytes):
+            if not isinstance(reply, Result):
                 return reply
             self._end_process()
             # A death before the candidate began is not its doing.
@@ -92,29 +107,27 @@ class _Process:
             "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
             "TMPDIR": self._folder,
         }
-        # In sessions of their own, so that Ctrl-C reaches only the parent, which ends them.
         self._popen: Any = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=environment,
-            start_new_session=True,
+            **_DETACHED,
         )
         self._guard = subprocess.Popen(
             [sys.executable, "-I", "-S", guard.__file__, str(self._popen.pid), self._folder],
             stdin=subprocess.PIPE,
-            start_new_session=True,
+            **_DETACHED,
         )
-        self._monitor = psutil.Process(self._popen.pid)
         # Pipes are used from a thread, so that limits are watched while it blocks.
         self._pipes = ThreadPoolExecutor(1)
         self._started = self._pipes.submit(self._load, problem)
 
-    def exchange(self, data: bytes, stage: int | None, limits: Limits) -> bytes | Result:
+    def exchange(self, data: bytes, stage: int, limits: Limits) -> Reply | Result:
         self.clock = None
         try:
             self._started.result()
-            return self._watch(self._pipes.submit(self._ask, data, stage), limits)
+            return self._watch(self._pipes.submit(self._ask, data, stage, limits.seconds), limits)
         except (EOFError, OSError, pickle.UnpicklingError, psutil.Error):
             return Result("crashed", self._cause_of_death())
 
@@ -133,25 +146,27 @@ class _Process:
         self._popen.stdin.flush()
 
     def _load(self, problem: Any) -> None:
-        with contextlib.suppress(BrokenPipeError):  # the reply says why it stopped reading
+        with contextlib.suppress(OSError):  # the reply says why it stopped reading
             self._send(problem)
-        self.start_error = pickle.load(self._popen.stdout)
+        pid, self.start_error = pickle.load(self._popen.stdout)
+        # On Windows, the process that was started is only a virtual environment's launcher.
+        self._monitor = psutil.Process(pid)
 
-    def _ask(self, data: bytes, stage: int | None) -> bytes:
+    def _ask(self, data: bytes, stage: int, seconds: float) -> Reply:
         before = self._monitor.memory_info().rss
-        self._send((data, stage))
+        self._send((data, stage, seconds))
         # The fold's rows, and the copy of them that a step gets, are not the candidate's doing.
         self._memory_before = before + 2 * pickle.load(self._popen.stdout)
         self.clock = time.monotonic()
         return pickle.load(self._popen.stdout)
 
-    def _watch(self, reply: Future[bytes], limits: Limits) -> bytes | Result:
+    def _watch(self, reply: Future[Reply], limits: Limits) -> Reply | Result:
         poll = _POLL_SECONDS if limits.memory else 5 * _POLL_SECONDS
         while not wait([reply], poll).done:
             if self.clock is None:
                 continue
             seconds = time.monotonic() - self.clock
-            if limits.seconds is not None and seconds > limits.seconds:
+            if seconds > limits.seconds + _KILL_AFTER_SECONDS:
                 return Result("timeout", seconds=seconds)
             if (
                 limits.memory

@@ -12,9 +12,9 @@ from typing import Any
 import cloudpickle
 import distributed
 
-from sklearn_pge.evaluation.evaluator import Problem
-from sklearn_pge.evaluation.tasks import Limits, Result
-from sklearn_pge.evaluation.worker import Worker
+from sklearn_pge.evaluation.problem import Problem
+from sklearn_pge.evaluation.tasks import Result
+from sklearn_pge.evaluation.workers.worker import Limits, Reply, Worker
 
 _POLL_SECONDS = 0.2
 _ATTEMPTS = 5
@@ -54,7 +54,7 @@ class ClusterWorker:
         self._name = uuid.uuid4().hex
         self._closed = False
 
-    def run(self, data: bytes, stage: int | None, limits: Limits) -> bytes | Result:
+    def run(self, data: bytes, stage: int, limits: Limits) -> Reply | Result:
         for _ in range(_ATTEMPTS):
             # The address is a preference, for the cache's sake: any worker takes over a lost one.
             future = self._client.submit(
@@ -84,8 +84,8 @@ class ClusterWorker:
 
 
 def _run_here(
-    name: str, problem: bytes, data: bytes, stage: int | None, limits: Limits
-) -> tuple[str, bytes | Result]:
+    name: str, problem: bytes, data: bytes, stage: int, limits: Limits
+) -> tuple[str, Reply | Result]:
     with _lock:
         worker = _workers.setdefault(name, Worker(problem))
     reply = worker.run(data, stage, limits) if worker else Result("crashed", "The search ended.")

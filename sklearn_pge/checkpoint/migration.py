@@ -1,0 +1,123 @@
+"""Find the journal that release 0.4.0 wrote for a search, and read it as records of today.
+
+Format 1 named a journal by a digest of the user's bytecode and of the steps that read the columns,
+which cannot be made again. It stored decisions by position. Its file is only ever read.
+"""
+
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sklearn_pge.checkpoint import records
+from sklearn_pge.checkpoint.identity import Call, fingerprint, unversioned_code
+from sklearn_pge.checkpoint.journal import Record, read_records
+from sklearn_pge.evaluation.tasks import Candidate, Task
+from sklearn_pge.grammar import Derivation, Grammar, Range, Site
+from sklearn_pge.grammar.derivation import derive
+from sklearn_pge.grammar.notation import parse
+from sklearn_pge.grammar.structure import Structure
+
+_ERRORS = (
+    AttributeError,
+    IndexError,
+    KeyError,
+    TypeError,
+    ValueError,
+)  # of a file that is not ours
+
+
+def migrated(folder: Path, call: Call) -> tuple[Record, list[Record]] | None:
+    """What to add to the header of a new journal, and its first records."""
+    found = dict(_unclaimed(folder, call))
+    if not found:
+        return None
+    by_name = _name(call)
+    if by_name:
+        paths = [path for path in found if path.stem == by_name]
+    else:
+        paths = [path for path, lines in found.items() if _holds(lines, call)][:1]
+        # Its scores cannot vouch for a journal if the columns are now read in another way.
+        if not paths and hasattr(call.grammar.build({})[0], "__is_rowwise__"):
+            paths = sorted(found, key=lambda path: -path.stat().st_mtime)[:1]
+    for path in paths:
+        header, *lines = found[path]
+        return {"seed": header["seed"], "source": path.name}, lines
+    return None
+
+
+def _unclaimed(folder: Path, call: Call) -> Iterator[tuple[Path, list[Record]]]:
+    headers = {}
+    for path in sorted(folder.glob("*.journal")):
+        with suppress(OSError, RuntimeError, *_ERRORS), path.open("rb") as file:
+            headers[path] = read_records([file.readline()], path)[0][0]
+    claimed = [header.get("source") for header in headers.values()]
+    for path, header in headers.items():
+        is_same_kind = ("grammar" in header) == bool(call.task)
+        is_free = header.get("version") == 1 and (call.task or path.name not in claimed)
+        if is_free and is_same_kind and call.seed in (None, header.get("seed")):
+            with suppress(*_ERRORS), path.open("rb") as file:
+                lines = read_records(file, path)[0][1:]
+                yield path, [header, *_converted(header, lines, call.grammar)]
+
+
+def _converted(header: Record, lines: list[Record], grammar: Grammar) -> list[Record]:
+    # The text in a header is parsed for the names of its decisions, and is never built.
+    stored = Structure(parse(header["grammar"]), 4) if "grammar" in header else None
+
+    def decode(values: list[Any]) -> Derivation:
+        left = iter(values)
+
+        def choose(site: Site) -> Any:
+            value, node = next(left, None), site.node
+            if isinstance(node, Range):
+                fits = value is not None and node.low <= value <= node.high
+                return value if fits else site.default()
+            return value if type(value) is int and value in site.options else site.default()
+
+        return derive(stored, choose, stored.start) if stored else grammar.derive(choose)
+
+    unknown = {"rows": None, "code": None}
+    return [
+        line | unknown | {"decisions": records.named_decisions(decode(line["decisions"]))}
+        for line in lines
+    ]
+
+
+def _name(call: Call) -> str | None:
+    """The name of a built-in search's journal, unless code of the user's went into it."""
+    problem, strategy = call.problem(call.seed or 0), call.strategy
+    scorers = problem.scoring.scorers
+    if not call.task or unversioned_code([scorers, strategy]):
+        return None
+    inputs = [
+        [problem.X, problem.y, sorted(problem.metadata.items())],
+        call.task,
+        [(stage.train, stage.test) for stage in problem.folds],
+        [scorers, problem.scoring.refit_key],
+        [type(strategy), strategy.get_params(deep=False), call.seed],
+        [problem.return_train_score, problem.keep_predictions],
+        problem.config["transform_output"],
+    ]
+    return fingerprint(inputs, with_versions=True)[:32]
+
+
+def _holds(journal: list[Record], call: Call) -> bool:
+    """Whether the first fold that was scored gives the same again."""
+    header, *lines = journal
+    problem = replace(call.problem(header["seed"]), raise_errors=False)
+    places = {stage.name: place for place, stage in enumerate(problem.stages)}
+    scored = (
+        line for line in lines if line["result"]["status"] == "ok" and line["stage"] in places
+    )
+    for line in scored:
+        grammar = call.grammar.with_seed(header["seed"])
+        derivation = records.nearest_derivation(grammar, line["decisions"])
+        with suppress(*_ERRORS), closing(call.open_pool(problem)) as pool:
+            candidate = Candidate(0, derivation, grammar.build(derivation))
+            stored = records.stored_result(line)
+            pool.start([Task(candidate, places[line["stage"]], 60 + 10 * stored.seconds, "")])
+            return any(records.agree(stored, fresh) for _, fresh in pool.collect(call.deadline))
+        break
+    return False

@@ -1,0 +1,83 @@
+"""The clock of a search, and how long a candidate's next fits will take by it."""
+
+import math
+import statistics
+import time
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from sklearn_pge.evaluation.folds import count_rows
+from sklearn_pge.evaluation.problem import Problem
+from sklearn_pge.evaluation.tasks import Candidate, Result
+
+BUDGET_ENDED = "It could not finish within time_budget."
+# Starting a worker can take all of a very short budget, so the first model gets this much more.
+_GRACE_SECONDS = 1.5
+# What a search of `n_iter` candidates is taken to last, in modelled seconds.
+_USUAL_SECONDS = 20.0
+_GROWTH = 0.85  # the power of the rows with which a fit's time grows, given its fixed costs
+_REFIT_MARGIN = 1.35
+_HANDOVER_SECONDS = 0.05
+
+
+@dataclass
+class Budget:
+    """Without `seconds`, there is no deadline and time for everything."""
+
+    problem: Problem
+    started: float  # when `fit` was called, by time.monotonic
+    seconds: float
+    n_workers: int
+    is_seeded: bool  # `n_iter` ends the search, so measured times must not steer it
+    _slowness: deque[float] = field(default_factory=lambda: deque([1.0], maxlen=15))
+
+    def deadline(self, *, has_model: bool) -> float:
+        return self.started + self.seconds + (0 if has_model else _GRACE_SECONDS)
+
+    def left(self, *, has_model: bool = True) -> float:
+        """Seconds to plan with. Half of any grace is kept back, for one more try."""
+        now = time.monotonic()
+        left = self.deadline(has_model=True) - now
+        return left if has_model else max(left, (left + _GRACE_SECONDS) / 2)
+
+    def observe(self, candidate: Candidate, result: Result, stage: int) -> None:
+        """Learn how this machine and data compare with the modelled costs."""
+        if result.status == "ok" and self.problem.stages[stage].is_fold:
+            # Bounded, since the formula takes any model that it does not know for a quick one.
+            self._slowness.append(min(max(result.fit_time / candidate.cost, 0.5), 2.0))
+
+    def fold_cost(self, candidate: Candidate) -> float:
+        """Seconds for one fold, as far as they may steer the search."""
+        if self.is_seeded or not candidate.seen:
+            return candidate.cost
+        last = candidate.seen[-1]
+        seconds = max(last.seconds, last.fit_time + last.score_time)
+        return seconds * self._growth(candidate, len(self.problem.stages[-1].train))
+
+    def share(self, candidate: Candidate, n_folds: int) -> float:
+        """How much of the search all folds of `candidate` take."""
+        whole = _USUAL_SECONDS if self.is_seeded else self.seconds * self.n_workers
+        return n_folds * self.fold_cost(candidate) / whole
+
+    def seconds_for(self, candidate: Candidate, stages: Iterable[int]) -> float:
+        """The time that the workers need for those of `stages` that have no result yet."""
+        sizes = [len(self.problem.stages[k].train) for k in stages if k not in candidate.results]
+        if candidate.seen:
+            # The first fit also pays for imports and shared steps.
+            pace = min(result.seconds for result in candidate.folds or candidate.seen[-1:])
+            times = [pace * self._growth(candidate, size) for size in sizes]
+        else:
+            pace = statistics.median(self._slowness) * candidate.cost
+            times = [pace * size / len(self.problem.stages[-1].train) for size in sizes]
+        return max(sum(times) / self.n_workers, max(times, default=0.0))
+
+    def refit_seconds(self, candidate: Candidate) -> float:
+        if self.seconds == math.inf or not candidate.seen:
+            return 0.0
+        seconds = statistics.mean(r.fit_time for r in candidate.folds or candidate.seen[-1:])
+        growth = self._growth(candidate, count_rows(self.problem.X))
+        return _REFIT_MARGIN * seconds * growth + _HANDOVER_SECONDS
+
+    def _growth(self, candidate: Candidate, n_rows: int) -> float:
+        return (n_rows / len(self.problem.stages[len(candidate.seen) - 1].train)) ** _GROWTH

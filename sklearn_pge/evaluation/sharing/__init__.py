@@ -1,0 +1,1 @@
+"""Fit each step once in a fold, however many candidates have it."""

@@ -1,0 +1,159 @@
+"""The interface between the loop and what it hands back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from sklearn.pipeline import Pipeline
+
+from sklearn_pge.evaluation.budget import BUDGET_ENDED, Budget
+from sklearn_pge.evaluation.problem import Problem
+from sklearn_pge.evaluation.tasks import REFIT, Candidate, Result
+from sklearn_pge.selection.averaging import fold_average
+from sklearn_pge.trials import comparable, count_estimators
+
+_SPARE_MODEL_BYTES = 2**28  # of fold models that are not in use, but may yet be
+_MOST_RESERVED = 0.4  # of the budget
+
+
+class Selected(NamedTuple):
+    best: Candidate
+    estimator: Pipeline | None = None
+    refits: Sequence[Result] = ()
+    is_refitted: bool = False  # on all rows, and not made of fold models
+    ensemble: list[tuple[Pipeline, float]] | None = None
+    ensemble_score: float | None = None
+
+
+class Selection(ABC):
+    """Takes the candidates that have had all their folds. `choose` is a callable `refit`."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        budget: Budget,
+        *,
+        refit: bool,
+        choose: Callable[[list[Candidate]], Candidate] | None,
+        prefer_simple: bool,
+    ) -> None:
+        self.ranked: list[Candidate] = []  # the best first
+        self._problem = problem
+        self._budget = budget
+        self._refit = refit
+        self._choose = choose
+        self._prefer_simple = prefer_simple
+        self._standing: dict[Candidate, tuple[Any, ...]] = {}
+        self._chosen: dict[Candidate, float] | None = None
+        self._best: Candidate | None = None
+
+    @abstractmethod
+    def members(self) -> dict[Candidate, float]:
+        """What would be handed back if the search ended now, with weights, the heaviest first."""
+
+    @abstractmethod
+    def _final_members(self, best: Candidate) -> dict[Candidate, float]:
+        """What is handed back, once the search is over."""
+
+    @abstractmethod
+    def _assemble(self, selected: Selected, models: dict[Candidate, Pipeline]) -> Selected:
+        """`selected` with its estimator, made of the fitted members."""
+
+    def gain(self, folds: Sequence[Result]) -> float:
+        """The share of the loss that a candidate would save, though it is not the best."""
+        return 0.0
+
+    def add(self, candidate: Candidate) -> None:
+        score = comparable(candidate.estimate, rounded=self._prefer_simple)
+        # The baseline is the simplest by definition.
+        is_sized = self._prefer_simple and not candidate.is_baseline
+        size = count_estimators(candidate.derivation) if is_sized else 0
+        self._standing[candidate] = -score, size, candidate.number
+        self.ranked = sorted([*self.ranked, candidate], key=self._standing.__getitem__)
+        if self._problem.keep_models:
+            self._forget_models()
+
+    def has_model(self) -> bool:
+        return any(not self._refit or _is_fitted(candidate) for candidate in self.ranked)
+
+    def reserve(self) -> float:
+        """Seconds to keep for the refits."""
+        if not (self._refit and self._problem.keep_models):
+            return 0.0
+        times = [self._budget.refit_seconds(c) for c in self._worth_refitting()]
+        seconds = max(sum(times) / self._budget.n_workers, max(times, default=0.0))
+        return seconds if len(times) == 1 else min(seconds, _MOST_RESERVED * self._budget.seconds)
+
+    def refits(self, *, is_over: bool) -> list[Candidate]:
+        """Whom to fit on all rows now. While the search goes on, only a leader with no model."""
+        if not (self._refit and self.ranked):
+            return []
+        if not is_over:
+            is_urgent = self._problem.keep_models and not _is_fitted(self.ranked[0])
+            return self.ranked[:1] if is_urgent else []
+        left = self._budget.left()
+        return [
+            candidate
+            for candidate in self._decide()
+            if REFIT not in candidate.results
+            # The estimate has a margin, and a refit that runs out of time loses nothing.
+            if not _is_fitted(candidate)
+            or REFIT in candidate.started
+            or self._budget.refit_seconds(candidate) / 2 < left
+        ]
+
+    def refitted(self, candidate: Candidate, result: Result) -> None:
+        """If a refit fails, the next best moves up. Lack of time is no failure."""
+        if result.exception:
+            raise result.exception
+        if result.status != "ok" and not (result.error == BUDGET_ENDED and _is_fitted(candidate)):
+            candidate.status, candidate.error = result.status, result.error
+            if result.error != BUDGET_ENDED:
+                candidate.error = f"In the refit on all rows: {result.error}"
+            self.ranked, self._chosen = [c for c in self.ranked if c is not candidate], None
+
+    def selected(self, *, is_interrupted: bool = False) -> Selected | None:
+        if not self.ranked:
+            return None
+        members = self._decide()
+        assert self._best is not None
+        if unfitted := [c for c in members if self._refit and not _is_fitted(c)]:
+            if is_interrupted:
+                return Selected(self._best)
+            self.refitted(unfitted[0], Result("timeout", BUDGET_ENDED))
+            return self.selected()
+        if not self._refit:
+            return Selected(self._best)
+        refits = {c: fit for c in members if (fit := c.results.get(REFIT)) and fit.model}
+        models = {c: fit.model() for c, fit in refits.items() if fit.model}
+        models = {c: models.get(c) or fold_average(c.folds, self._problem) for c in members}
+        selected = Selected(self._best, None, list(refits.values()), len(refits) == len(members))
+        return self._assemble(selected, models)
+
+    def _decide(self) -> dict[Candidate, float]:
+        if self._chosen is None:
+            self._best = self._choose(self.ranked) if self._choose else self.ranked[0]
+            self._chosen = self._final_members(self._best)
+        return self._chosen
+
+    def _worth_refitting(self) -> list[Candidate]:
+        """Those for whose refit the search should end early."""
+        left = self._budget.left()
+        return [
+            candidate
+            for candidate in self.members()
+            if REFIT not in candidate.results and self._budget.refit_seconds(candidate) / 2 < left
+        ]
+
+    def _forget_models(self) -> None:
+        members, size = self.members(), 0
+        for candidate in self.ranked[1:]:
+            size += sum(fold.model_bytes for fold in candidate.folds)
+            if size > _SPARE_MODEL_BYTES and candidate not in members:
+                for result in candidate.results.values():
+                    result.model, result.model_bytes = None, 0
+
+
+def _is_fitted(candidate: Candidate) -> bool:
+    refit = candidate.results.get(REFIT)
+    return bool(refit and refit.model) or any(fold.model for fold in candidate.folds)

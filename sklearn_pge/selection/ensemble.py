@@ -1,0 +1,103 @@
+"""A weighted mean of candidates as the result of a search."""
+
+import math
+import time
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from sklearn_pge.evaluation.tasks import Candidate, Result
+from sklearn_pge.selection.averaging import average
+from sklearn_pge.selection.base import Selected, Selection
+from sklearn_pge.selection.weights import OutOfFold, Weigh
+
+_KEPT = 50
+# The mean of this many fold models is as good as a refit, so no time is kept for one.
+_ENOUGH_FOLD_MODELS = 3
+
+
+class Ensemble(Selection):
+    def __init__(self, *arguments: Any, size: int, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        self._size = size
+        self._members: dict[Candidate, float] | None = None
+        self._seconds_to_weigh = 0.0
+        self._score = math.nan
+
+    def add(self, candidate: Candidate) -> None:
+        self._members = None
+        super().add(candidate)
+        for loser in self._averageable()[_KEPT:]:
+            for fold in loser.folds:
+                fold.predictions = None
+            if loser in (self._members or ()):
+                self._members = None
+
+    def members(self) -> dict[Candidate, float]:
+        if self._members is None:
+            start, candidates = time.monotonic(), self._averageable()
+            self._members = self._rows.weights(self._size, candidates, None) if candidates else {}
+            self._seconds_to_weigh = time.monotonic() - start
+        return self._members
+
+    def gain(self, folds: Sequence[Result]) -> float:
+        parts = [fold.predictions for fold in folds if fold.predictions is not None]
+        if not parts or not self.members():
+            return 0.0
+        return self._rows.gain(self.members(), np.concatenate(parts))
+
+    def reserve(self) -> float:
+        return super().reserve() + 0.1 + 8 * self._seconds_to_weigh
+
+    def _worth_refitting(self) -> list[Candidate]:
+        candidates = super()._worth_refitting()
+        return [c for c in candidates if sum(bool(f.model) for f in c.folds) < _ENOUGH_FOLD_MODELS]
+
+    @cached_property
+    def _rows(self) -> OutOfFold:
+        return OutOfFold(self._problem, len(self.ranked[0].folds))
+
+    def _averageable(self) -> list[Candidate]:
+        return [c for c in self.ranked if all(fold.predictions is not None for fold in c.folds)]
+
+    def _final_members(self, best: Candidate) -> dict[Candidate, float]:
+        """The first of a few ensembles that scores no worse than `best`, or else `best` alone."""
+        candidates = self._averageable()
+        if self._problem.keep_models:
+            candidates = [c for c in candidates if self._may_be_fitted(c)]
+        # Few rows, or a metric unlike the loss, can mislead the weights. Equal ones need fewer.
+        equal = (partial(_best_alike, count) for count in (5, 3, 2) if count <= self._size)
+        weigh: Weigh
+        for weigh in [partial(self._rows.weights, self._size), *equal] if candidates[1:] else ():
+            self._score = self._rows.score(self._rows.cross_fitted(candidates, weigh))
+            if self._score >= best.estimate:
+                return weigh(candidates, None)
+        self._score = best.estimate
+        return {best: 1.0}
+
+    def _may_be_fitted(self, candidate: Candidate) -> bool:
+        has_time = self._budget.refit_seconds(candidate) < self._budget.left()
+        return has_time or any(result.model for result in candidate.results.values())
+
+    def _assemble(self, selected: Selected, models: dict[Candidate, Pipeline]) -> Selected:
+        weights = self._decide()
+        estimator = next(iter(models.values()))
+        if next(iter(models)) in self._averageable():  # a lone winner may lack probabilities
+            named = {f"trial_{candidate.number}": model for candidate, model in models.items()}
+            estimator = make_pipeline(average(named, list(weights.values()), self._problem.classes))
+        ensemble = [(models[candidate], weight) for candidate, weight in weights.items()]
+        return selected._replace(estimator=estimator, ensemble=ensemble, ensemble_score=self._score)
+
+
+def _best_alike(
+    count: int, candidates: Sequence[Candidate], left_out: int | None
+) -> dict[Candidate, float]:
+    def score(candidate: Candidate) -> float:
+        others = [fold for k, fold in enumerate(candidate.folds) if k != left_out]
+        return sum(fold.score for fold in others or candidate.folds)
+
+    best = sorted(candidates, key=score, reverse=True)[:count]
+    return dict.fromkeys(best, 1 / len(best))

@@ -1,0 +1,120 @@
+"""Weigh candidates by their out-of-fold predictions, and score their weighted mean."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils import _safe_indexing
+
+from sklearn_pge.evaluation.folds import count_rows
+from sklearn_pge.evaluation.metadata import take_rows
+from sklearn_pge.evaluation.problem import Problem
+from sklearn_pge.evaluation.scoring import Predictions
+from sklearn_pge.evaluation.tasks import Candidate
+from sklearn_pge.selection.averaging import average
+
+_ROUNDS = 20
+_SELECTION_ROWS = 10_000
+_SHARES = (0, 0.1, 0.25, 0.5)  # of an ensemble, at which a new candidate is tried
+
+Loss = Callable[[np.ndarray], np.ndarray]
+Weights = Mapping[Candidate, float]
+# Chooses weights for candidates, without the fold of the given number.
+Weigh = Callable[[Sequence[Candidate], int | None], dict[Candidate, float]]
+
+
+class OutOfFold:
+    """The validation rows of the first `n_folds` folds, one after another."""
+
+    def __init__(self, problem: Problem, n_folds: int) -> None:
+        tests = [stage.test for stage in problem.folds[:n_folds]]
+        self._problem = problem
+        self._rows = np.concatenate(tests)
+        self._folds = np.repeat(np.arange(n_folds), list(map(len, tests)))
+        # A single fold is cut in four, so that weights can still be scored on other rows.
+        self._parts = self._folds if n_folds > 1 else np.arange(len(self._rows)) % 4
+        self._y = np.asarray(problem.y)[self._rows]
+        weight = np.asarray(problem.metadata.get("sample_weight", [1.0]), np.float32)
+        self._sample_weight = weight.take(self._rows, mode="clip")
+
+    def weights(
+        self, size: int, candidates: Sequence[Candidate], left_out: int | None
+    ) -> dict[Candidate, float]:
+        """The ensemble of at most `size` candidates that has the least loss."""
+        others = ~np.isin(self._rows, self._rows[self._parts == left_out])
+        places = _thinned(np.flatnonzero(others if others.any() else self._parts != left_out))
+        table = self._outcomes(list(map(_predictions, candidates)), places)
+        best = greedy_weights(table, self._loss(places), size)
+        return {candidates[i]: float(best[i]) for i in np.argsort(-best, kind="stable") if best[i]}
+
+    def gain(self, weights: Weights, new: np.ndarray) -> float:
+        """The share of the ensemble's loss that predictions for the first rows would save."""
+        places = _thinned(np.arange(len(new)))
+        old, new = self._outcomes([_mean(weights), new], places)
+        losses = self._loss(places)(old + np.outer(_SHARES, new - old))
+        return float(1 - losses.min() / losses[0]) if losses[0] > 0 else 0.0
+
+    def cross_fitted(self, candidates: Sequence[Candidate], weigh: Weigh) -> np.ndarray:
+        """An ensemble's predictions, with the weights for each fold chosen on the other folds."""
+        predictions = np.zeros_like(_predictions(candidates[0]))
+        for part in np.unique(self._parts):
+            inside = self._parts == part
+            predictions[inside] = _mean(weigh(candidates, part))[inside]
+        return predictions
+
+    def score(self, predictions: np.ndarray) -> float:
+        """The mean over the folds of the search's own metric."""
+        problem, scores = self._problem, []
+        classes, voting = problem.classes, average({}, None, problem.classes)
+        for fold in np.unique(self._folds):
+            rows, mean = self._rows[self._folds == fold], predictions[self._folds == fold]
+            known = {"predict": mean}
+            if classes is not None:
+                known = {"predict_proba": mean, "predict": classes[mean.argmax(axis=1)]}
+            metadata = take_rows(problem.metadata, rows, count_rows(problem.X))
+            y = _safe_indexing(problem.y, rows)
+            found, _ = problem.scoring(Predictions(voting, known), None, y, metadata)
+            scores.append(found[problem.scoring.target(found)])
+        return float(np.mean(scores))
+
+    def _outcomes(self, predictions: list[np.ndarray], places: np.ndarray) -> np.ndarray:
+        """A row for each candidate: its errors, or its probabilities of the true classes."""
+        y, classes = self._y[places], self._problem.classes
+        if classes is None:
+            return np.array([p[places] - y for p in predictions])
+        truth = places, np.searchsorted(classes, y)
+        return np.array([p[truth] for p in predictions], np.float32) + 1e-7
+
+    def _loss(self, places: np.ndarray) -> Loss:
+        weight = self._sample_weight[places]
+        if self._problem.classes is None:
+            return lambda errors: errors**2 @ weight
+        return lambda probabilities: -np.log(probabilities) @ weight
+
+
+def greedy_weights(table: np.ndarray, loss: Loss, size: int) -> np.ndarray:
+    """Add whichever row of `table` lowers the loss of their mean most, again and again."""
+    counts, total = np.zeros(len(table)), np.zeros_like(table[0])
+    best_loss, best = np.inf, counts
+    for turn in range(1, max(_ROUNDS, size) + 1):
+        losses = loss((total + table) / turn)
+        if np.count_nonzero(counts) == size:
+            losses[counts == 0] = np.inf
+        chosen = losses.argmin()
+        counts[chosen] += 1
+        total += table[chosen]
+        if losses[chosen] < best_loss:
+            best_loss, best = losses[chosen], counts / turn
+    return best
+
+
+def _predictions(candidate: Candidate) -> np.ndarray:
+    return np.concatenate([fold.predictions for fold in candidate.folds])
+
+
+def _mean(weights: Weights) -> Any:
+    return sum(weight * _predictions(candidate) for candidate, weight in weights.items())
+
+
+def _thinned(places: np.ndarray) -> np.ndarray:
+    return places[:: -(-len(places) // _SELECTION_ROWS)]
