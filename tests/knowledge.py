@@ -1,6 +1,7 @@
 """Corpora and helpers for the tests of knowledge pipelines."""
 
 import re
+import string
 from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
@@ -81,3 +82,19 @@ def fingerprint(annotations):
         for table in (annotations.phrases, annotations.relations)
         for column in vars(table).values()
     ]
+
+
+def save_tiny_model(folder, seed=0):
+    """An untrained BERT that spells by letters, and reads 30 of them at most."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    letters = string.ascii_lowercase
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{c}" for c in letters)]
+    BertTokenizer(vocab={piece: n for n, piece in enumerate(pieces)}).save_pretrained(folder)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "max_position_embeddings": 34}
+    config = BertConfig(vocab_size=len(pieces), num_hidden_layers=2, num_attention_heads=2, **sizes)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        BertModel(config).save_pretrained(folder)
+    return str(folder)

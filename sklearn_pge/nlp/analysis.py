@@ -14,13 +14,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_pge.nlp import languages, lexicon, parsing, spanish, spelling
 from sklearn_pge.nlp.annotations import NO_RELATIONS, Annotations, align
 from sklearn_pge.nlp.documents import Document
+from sklearn_pge.nlp.features import languages, lexicon, parsing, spanish, spelling
+from sklearn_pge.nlp.features.ids import Array, Subsequence, among, ids_of
+from sklearn_pge.nlp.features.segmentation import Sentence, segment
 from sklearn_pge.nlp.gold import count_unlearnable
-from sklearn_pge.nlp.ids import Array, Strand, among, ids_of
 from sklearn_pge.nlp.inputs import as_gold, as_inputs, as_texts, check_count, check_option
-from sklearn_pge.nlp.segmentation import Sentence, segment
 from sklearn_pge.nlp.tokens import Tokens
 
 Terms = Mapping[str, Iterable[str]] | Iterable[str]
@@ -289,7 +289,7 @@ class TextAnalyzer(BaseEstimator):
             columns[f"known-{name}"] = known.describe(tokens[name], own)
         if self.collocations:
             first, last = self._runs(tokens, self.collocations)
-            found = np.isin(Strand(tokens["stem"]).whole(first, last + 1), self.collocations_)
+            found = np.isin(Subsequence(tokens["stem"]).whole(first, last + 1), self.collocations_)
             columns["collocation"] = lexicon.mark_units(tokens, first[found], last[found])
         if self.pos_patterns:
             first, last = self._runs(tokens, self.pos_patterns)

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from sklearn_pge.nlp.documents import Document, KeyPhrase, Relation
-from sklearn_pge.nlp.ids import Array, find, ids_of, mix
+from sklearn_pge.nlp.features.ids import Array, find, ids_of, mix
 from sklearn_pge.nlp.tokens import Tokens
 
 PHRASE_THRESHOLD = 0.4

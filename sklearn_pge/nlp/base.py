@@ -13,19 +13,19 @@ from sklearn.utils.validation import check_is_fitted
 from sklearn_pge.nlp.analysis import TextAnalyzer, text_tags
 from sklearn_pge.nlp.annotations import Annotations, Phrases
 from sklearn_pge.nlp.documents import Document
+from sklearn_pge.nlp.features.ids import Array
 from sklearn_pge.nlp.gold import learnable
-from sklearn_pge.nlp.ids import Array
 from sklearn_pge.nlp.inputs import as_gold, check_count
-from sklearn_pge.nlp.learning import Examples, Model, Predictor
 from sklearn_pge.nlp.metrics import ehealth_f1
-from sklearn_pge.nlp.sequences import SequenceModel
+from sklearn_pge.nlp.models.learning import Examples, Model, Predictor
+from sklearn_pge.nlp.models.sequences import SequenceModel
 from sklearn_pge.nlp.tokens import Tokens
 
 # Less likely candidates than these are not passed on.
 PHRASE_FLOOR = 0.08
 RELATION_FLOOR = 0.02
 
-Lesson = tuple[Examples, Iterable[Any]]
+TrainingSet = tuple[Examples, Iterable[Any]]
 
 
 class Step(BaseEstimator, ABC):
@@ -57,12 +57,12 @@ class LearningStep(Step):
     def _default_estimator(self) -> Any: ...
 
     @abstractmethod
-    def _lessons(self, texts: Annotations, gold: Annotations) -> list[Lesson]:
+    def _training_sets(self, texts: Annotations, gold: Annotations) -> list[TrainingSet]:
         """Return the rows and the targets for each of the step's models."""
 
     @abstractmethod
     def _annotate(self, texts: Annotations, *predictors: Predictor) -> Annotations:
-        """Apply one predictor for each lesson. No gold is within reach here."""
+        """Apply one predictor for each training set. No gold is within reach here."""
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from `X`, texts or the previous step's output, and the gold Documents `y`."""
@@ -91,13 +91,15 @@ class LearningStep(Step):
             )
         analyzer = None if isinstance(X, Annotations) else TextAnalyzer()
         texts = X if analyzer is None else analyzer.fit_transform(X, y)
-        lessons = self._lessons(texts, learnable(texts.tokens, as_gold(y, texts.inputs)))
+        training_sets = self._training_sets(
+            texts, learnable(texts.tokens, as_gold(y, texts.inputs))
+        )
         folds = None if self.cv is None else sentence_folds(texts.tokens, self.cv)
         estimator = self._default_estimator() if self.estimator is None else self.estimator
-        models = [Model() for _ in lessons]
+        models = [Model() for _ in training_sets]
         predictors = [
-            model.fit(estimator, *lesson, folds)
-            for model, lesson in zip(models, lessons, strict=True)
+            model.fit(estimator, *data, folds)
+            for model, data in zip(models, training_sets, strict=True)
         ]
         self.analyzer_, self.models_ = analyzer, models
         return texts, predictors

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from sklearn_pge.nlp.annotations import Annotations
-from sklearn_pge.nlp.base import LearningStep, Lesson, check_has_phrases, check_not_strings
-from sklearn_pge.nlp.learning import Predictor, logistic_regression
-from sklearn_pge.nlp.phrase_features import span_examples
+from sklearn_pge.nlp.base import LearningStep, TrainingSet, check_has_phrases, check_not_strings
+from sklearn_pge.nlp.features.phrases import span_examples
+from sklearn_pge.nlp.models.learning import Predictor, logistic_regression
 
 
 class KeyPhraseClassifier(LearningStep):
@@ -43,7 +43,7 @@ class KeyPhraseClassifier(LearningStep):
     def _default_estimator(self) -> Any:
         return logistic_regression(0.5)
 
-    def _lessons(self, texts: Annotations, gold: Annotations) -> list[Lesson]:
+    def _training_sets(self, texts: Annotations, gold: Annotations) -> list[TrainingSet]:
         check_has_phrases(texts, self)
         phrases = gold.phrases
         return [(span_examples(texts.tokens, phrases.first, phrases.last), phrases.label)]

@@ -201,7 +201,7 @@ class Document:
         return self
 
     def _repr_html_(self) -> str:
-        from sklearn_pge.nlp._notebook import to_html  # That module imports this one.
+        from sklearn_pge.nlp.io.html import to_html  # That module imports this one.
 
         return to_html(self)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from sklearn_pge.nlp.annotations import Annotations, Phrases, align, are_nested, match, pair_key
 from sklearn_pge.nlp.documents import Document
-from sklearn_pge.nlp.ids import Array, expand, find
+from sklearn_pge.nlp.features.ids import Array, expand, find
 from sklearn_pge.nlp.tokens import Tokens
 
 MAX_PHRASE_TOKENS = 12

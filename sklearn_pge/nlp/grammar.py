@@ -4,18 +4,19 @@ import os
 from typing import Any
 
 from sklearn_pge.grammar import Grammar
-from sklearn_pge.nlp import encoders, parsing
 from sklearn_pge.nlp.analysis import Terms, TextAnalyzer, term_lists
-from sklearn_pge.nlp.bounded import BoundedClassifier
 from sklearn_pge.nlp.classifier import KeyPhraseClassifier
-from sklearn_pge.nlp.devices import check_device, import_torch
+from sklearn_pge.nlp.features import parsing
+from sklearn_pge.nlp.features.languages import base_language
 from sklearn_pge.nlp.inputs import check_option
 from sklearn_pge.nlp.joint import JointExtractor
-from sklearn_pge.nlp.languages import base_language
+from sklearn_pge.nlp.models import encoders
+from sklearn_pge.nlp.models.bounded import BoundedClassifier
+from sklearn_pge.nlp.models.devices import check_device, import_torch
+from sklearn_pge.nlp.models.sequences import ConditionalRandomField, HiddenMarkovModel
 from sklearn_pge.nlp.optional_rules import extended
 from sklearn_pge.nlp.relations import RelationExtractor
 from sklearn_pge.nlp.reranking import Reranker
-from sklearn_pge.nlp.sequences import ConditionalRandomField, HiddenMarkovModel
 from sklearn_pge.nlp.tagger import KeyPhraseTagger
 from sklearn_pge.nlp.thresholds import DecisionThresholds
 

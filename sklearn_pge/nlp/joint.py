@@ -9,18 +9,18 @@ import numpy as np
 from sklearn_pge.nlp.annotations import Annotations, Phrases
 from sklearn_pge.nlp.base import (
     LearningStep,
-    Lesson,
+    TrainingSet,
     check_has_phrases,
     check_not_strings,
     likeliest,
 )
+from sklearn_pge.nlp.features.ids import Array, find, ids_of
+from sklearn_pge.nlp.features.pairs import pair_examples
+from sklearn_pge.nlp.features.phrases import span_examples
+from sklearn_pge.nlp.features.spans import SpanFilter, scored_phrases, span_classes
 from sklearn_pge.nlp.gold import pairs, relation_sets
-from sklearn_pge.nlp.ids import Array, find, ids_of
-from sklearn_pge.nlp.learning import Prediction, Predictor, logistic_regression, stack
-from sklearn_pge.nlp.pair_features import pair_examples
-from sklearn_pge.nlp.phrase_features import span_examples
+from sklearn_pge.nlp.models.learning import Prediction, Predictor, logistic_regression, stack
 from sklearn_pge.nlp.relations import scored_relations
-from sklearn_pge.nlp.spans import SpanFilter, scored_phrases, span_classes
 
 # A class is () for nothing, (label,) for a phrase and (source label, relations, target label)
 # for a pair. Pairs with a rarer class than these keep just their relations.
@@ -74,7 +74,7 @@ class JointExtractor(LearningStep):
     def _default_estimator(self) -> Any:
         return logistic_regression(0.2)
 
-    def _lessons(self, texts: Annotations, gold: Annotations) -> list[Lesson]:
+    def _training_sets(self, texts: Annotations, gold: Annotations) -> list[TrainingSet]:
         if self.vote < 0:
             raise ValueError(f"vote must be 0 or more, got {self.vote!r}.")
         tokens, phrases = texts.tokens, gold.phrases

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from sklearn_pge.nlp._matching import Outcome, ehealth_outcomes, strict_outcomes
 from sklearn_pge.nlp.documents import Document, as_documents
 from sklearn_pge.nlp.inputs import check_option
+from sklearn_pge.nlp.matching import Outcome, ehealth_outcomes, strict_outcomes
 
 __all__ = [
     "ehealth_f1",

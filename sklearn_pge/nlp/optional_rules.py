@@ -3,7 +3,7 @@
 from typing import Any
 
 from sklearn_pge.grammar import Grammar
-from sklearn_pge.nlp.networks import NeuralNetwork
+from sklearn_pge.nlp.models.networks import NeuralNetwork
 from sklearn_pge.nlp.text_encoder import TextEncoder
 
 Start = dict[str, Any]
@@ -25,7 +25,7 @@ _DENSE_LAYERS = """(128,) @ 8 | (64,) @ 2 | (256,) @ 2 | (128, 128) | (128, 64) 
 _WEIGHT = "weight=0.5 @ 3 | 0.3 | 0.7"
 
 # The plain starts that go first. They take a few times as long as encoding the corpus, so a
-# budget that reaches the dearer starts can also pay for them.
+# budget that reaches the more expensive starts can also pay for them.
 _PLAIN_FIRST = 3
 _ENCODER_STARTS: dict[str | None, list[Start]] = {
     None: [

@@ -9,16 +9,16 @@ from sklearn_pge.nlp.annotations import Annotations, Phrases, Relations
 from sklearn_pge.nlp.base import (
     RELATION_FLOOR,
     LearningStep,
-    Lesson,
+    TrainingSet,
     check_has_phrases,
     check_not_strings,
 )
+from sklearn_pge.nlp.features.ids import Array
+from sklearn_pge.nlp.features.pairs import pair_examples, with_phrases
 from sklearn_pge.nlp.gold import pairs, relation_sets
-from sklearn_pge.nlp.ids import Array
 from sklearn_pge.nlp.inputs import check_probability
-from sklearn_pge.nlp.learning import Examples, Prediction, Predictor, logistic_regression
-from sklearn_pge.nlp.networks import NeuralNetwork
-from sklearn_pge.nlp.pair_features import pair_examples, with_phrases
+from sklearn_pge.nlp.models.learning import Examples, Prediction, Predictor, logistic_regression
+from sklearn_pge.nlp.models.networks import NeuralNetwork
 from sklearn_pge.nlp.tokens import Tokens
 
 
@@ -50,8 +50,6 @@ class RelationExtractor(LearningStep):
     (Relation(label='acts-on', source=0, target=1),)
     """
 
-    weight = 1.0  # for pickles from before this parameter
-
     def __init__(
         self, estimator: Any = None, *, weight: float = 1.0, cv: int | None = None
     ) -> None:
@@ -62,7 +60,7 @@ class RelationExtractor(LearningStep):
     def _default_estimator(self) -> Any:
         return logistic_regression(0.15)
 
-    def _lessons(self, texts: Annotations, gold: Annotations) -> list[Lesson]:
+    def _training_sets(self, texts: Annotations, gold: Annotations) -> list[TrainingSet]:
         check_has_phrases(texts, self)
         check_probability("weight", self.weight)
         if self.weight < 1 and not texts.related:

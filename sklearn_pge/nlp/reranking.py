@@ -10,11 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from sklearn_pge.nlp.annotations import Annotations, match
 from sklearn_pge.nlp.base import Step, analysed
+from sklearn_pge.nlp.features.graph import Columns, phrase_columns, relation_columns
+from sklearn_pge.nlp.features.ids import Array, find
 from sklearn_pge.nlp.gold import learnable, relation_sets
-from sklearn_pge.nlp.graph_features import Columns, phrase_columns, relation_columns
-from sklearn_pge.nlp.ids import Array, find
 from sklearn_pge.nlp.inputs import as_gold
-from sklearn_pge.nlp.learning import class_probabilities
+from sklearn_pge.nlp.models.learning import class_probabilities
 
 # With fewer right or wrong candidates than this to learn from, the scores stay as they are.
 _ENOUGH = 50

@@ -9,14 +9,14 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from sklearn_pge.nlp.annotations import Annotations, Phrases, objects
-from sklearn_pge.nlp.base import PHRASE_FLOOR, LearningStep, Lesson, likeliest
+from sklearn_pge.nlp.base import PHRASE_FLOOR, LearningStep, TrainingSet, likeliest
+from sklearn_pge.nlp.features.ids import Array
+from sklearn_pge.nlp.features.phrases import span_examples, token_examples
+from sklearn_pge.nlp.features.spans import SpanFilter, scored_phrases, span_classes
 from sklearn_pge.nlp.gold import MAX_PHRASE_TOKENS, flat_layer
-from sklearn_pge.nlp.ids import Array
 from sklearn_pge.nlp.inputs import check_option, check_probability
-from sklearn_pge.nlp.learning import Prediction, Predictor, logistic_regression
-from sklearn_pge.nlp.phrase_features import span_examples, token_examples
-from sklearn_pge.nlp.sequences import ConditionalRandomField
-from sklearn_pge.nlp.spans import SpanFilter, scored_phrases, span_classes
+from sklearn_pge.nlp.models.learning import Prediction, Predictor, logistic_regression
+from sklearn_pge.nlp.models.sequences import ConditionalRandomField
 from sklearn_pge.nlp.tokens import Tokens
 
 _OUTSIDE = ("O", None)
@@ -71,7 +71,7 @@ class KeyPhraseTagger(LearningStep):
     def _default_estimator(self) -> Any:
         return ConditionalRandomField() if self.unit == "token" else logistic_regression(0.2)
 
-    def _lessons(self, texts: Annotations, gold: Annotations) -> list[Lesson]:
+    def _training_sets(self, texts: Annotations, gold: Annotations) -> list[TrainingSet]:
         check_option("unit", self.unit, "token", "span", "candidate")
         check_scalar(self.labels, "labels", Integral, min_val=0)
         check_probability("weight", self.weight)

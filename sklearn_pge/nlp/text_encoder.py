@@ -11,12 +11,12 @@ import numpy as np
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from sklearn_pge.nlp import encoders
 from sklearn_pge.nlp.annotations import Annotations
 from sklearn_pge.nlp.base import Step
-from sklearn_pge.nlp.devices import check_device, usable_device
-from sklearn_pge.nlp.encoding import Encoded, Encoding
-from sklearn_pge.nlp.segmentation import Sentence, segment
+from sklearn_pge.nlp.features.encoding import Encoded, Encoding
+from sklearn_pge.nlp.features.segmentation import Sentence, segment
+from sklearn_pge.nlp.models import encoders
+from sklearn_pge.nlp.models.devices import check_device, usable_device
 from sklearn_pge.nlp.tokens import Tokens
 
 # Networks read this many principal components.

@@ -1,12 +1,12 @@
-"""The tokens of many texts, as columns. Pickles name this module."""
+"""The tokens of many texts, as columns."""
 
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from sklearn_pge.nlp.encoding import Encoded
-from sklearn_pge.nlp.ids import Array, id_of
+from sklearn_pge.nlp.features.encoding import Encoded
+from sklearn_pge.nlp.features.ids import Array, id_of
 
 _EDGE = id_of("<edge of the sentence>")
 

@@ -24,11 +24,11 @@ from sklearn_pge.nlp import (
     Relation,
     TextAnalyzer,
     UnlearnableAnnotationWarning,
-    parsing,
 )
-from sklearn_pge.nlp.ids import ids_of
-from sklearn_pge.nlp.languages import STEMMERS, stem
-from sklearn_pge.nlp.segmentation import segment
+from sklearn_pge.nlp.features import parsing
+from sklearn_pge.nlp.features.ids import ids_of
+from sklearn_pge.nlp.features.languages import STEMMERS, stem
+from sklearn_pge.nlp.features.segmentation import segment
 
 TRAIN, TEST = recipes()
 SPANISH = [

@@ -7,8 +7,8 @@ from annotated import AWKWARD, EXAMPLE_CORPUS, annotations_of, quick, save, trip
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sklearn_pge.nlp.brat import read_brat, write_brat
 from sklearn_pge.nlp.documents import Document, KeyPhrase, Relation
+from sklearn_pge.nlp.io.brat import read_brat, write_brat
 
 pytestmark = pytest.mark.filterwarnings("error")
 

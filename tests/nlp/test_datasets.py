@@ -8,10 +8,10 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 from annotated import save
 
-from sklearn_pge.nlp import datasets
-from sklearn_pge.nlp.datasets import fetch_ehealthkd
 from sklearn_pge.nlp.documents import Document, KeyPhrase
-from sklearn_pge.nlp.tass import read_tass
+from sklearn_pge.nlp.io import datasets
+from sklearn_pge.nlp.io.datasets import fetch_ehealthkd
+from sklearn_pge.nlp.io.tass import read_tass
 
 LABELS = "develop/gold/output_B_develop.txt"
 FILES = {

@@ -1,7 +1,6 @@
 import json
 import pickle
 import shutil
-import string
 import tempfile
 import unicodedata
 from collections import Counter
@@ -11,7 +10,7 @@ import pytest
 from annotated import AWKWARD, quick
 from hypothesis import given
 from hypothesis import strategies as st
-from knowledge import fingerprint, inputs, needs_transformers, recipes, texts_of
+from knowledge import fingerprint, inputs, needs_transformers, recipes, save_tiny_model, texts_of
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 
@@ -27,10 +26,10 @@ from sklearn_pge.nlp import (
     TextAnalyzer,
     TextEncoder,
     ehealth_f1,
-    encoders,
     knowledge_grammar,
     read_tass,
 )
+from sklearn_pge.nlp.models import encoders
 
 pytestmark = [
     needs_transformers,
@@ -39,22 +38,6 @@ pytestmark = [
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 TRAIN, TEST = recipes()
-
-
-def save_tiny_model(folder, seed=0):
-    """An untrained BERT that spells by letters, and reads 30 of them at most."""
-    import torch
-    from transformers import BertConfig, BertModel, BertTokenizer
-
-    letters = string.ascii_lowercase
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{c}" for c in letters)]
-    BertTokenizer(vocab={piece: n for n, piece in enumerate(pieces)}).save_pretrained(folder)
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "max_position_embeddings": 34}
-    config = BertConfig(vocab_size=len(pieces), num_hidden_layers=2, num_attention_heads=2, **sizes)
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        BertModel(config).save_pretrained(folder)
-    return str(folder)
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +69,7 @@ def test_vectors_and_attention_are_those_of_each_words_pieces():
 
     encoding = representation(MULTILINGUAL).transform([" ".join(words)]).tokens.encoded.encoding
     expected = [states[owner == word].mean(axis=0) for word in range(len(words))]
-    np.testing.assert_allclose(encoding.readings[0].vectors, expected, atol=0.01)
+    np.testing.assert_allclose(encoding.outputs[0].vectors, expected, atol=0.01)
     there = heads[:, owner == 1][:, :, (owner == 3) | (owner == 4)].sum(axis=2).mean(axis=1)
     back = [heads[:, owner == w][:, :, owner == 1].sum(axis=2).mean(axis=1) for w in (3, 4)]
     (shares,) = encoding.attention(np.array([[1, 1, 3, 4]]))
@@ -97,7 +80,7 @@ def test_a_long_sentence_is_read_to_its_end(tiny):
     steps = representation(tiny)
     start = "mix the flour and " * 20
     oil, egg = (steps.transform([start + end]).tokens.encoded.encoding for end in ("oil", "egg"))
-    (oil,), (egg,) = oil.readings, egg.readings
+    (oil,), (egg,) = oil.outputs, egg.outputs
     assert len(oil.vectors) == 81
     assert (np.linalg.norm(oil.vectors, axis=1) > 1).all()
     assert (oil.vectors[-1] != egg.vectors[-1]).any()
@@ -109,7 +92,7 @@ def test_the_analyzers_options_change_the_tokens_but_not_what_is_read(tiny):
     text = "Add the 10ml of X-gal."
     options = [{}, {"tokenizer": "fine"}, {"remove_stop_words": True}]
     encoded = [representation(tiny, **o).transform([text]).tokens.encoded for o in options]
-    assert len({id(part.encoding.readings[0]) for part in encoded}) == 1
+    assert len({id(part.encoding.outputs[0]) for part in encoded}) == 1
     words, fine, content = (part.encoding.vectors(encoded[0].projection) for part in encoded)
     np.testing.assert_allclose(words[2], fine[2:4].mean(axis=0), atol=1e-5)
     np.testing.assert_array_equal(content[1], words[2])

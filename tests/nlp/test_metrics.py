@@ -12,6 +12,7 @@ from sklearn.metrics import make_scorer
 from sklearn.model_selection import cross_val_score
 
 from sklearn_pge.nlp.documents import Document, KeyPhrase, Relation
+from sklearn_pge.nlp.io.tass import read_tass
 from sklearn_pge.nlp.metrics import (
     ehealth_f1,
     ehealth_report,
@@ -20,7 +21,6 @@ from sklearn_pge.nlp.metrics import (
     strict_recall,
     strict_report,
 )
-from sklearn_pge.nlp.tass import read_tass
 
 METRICS = [ehealth_f1, strict_f1, strict_precision, strict_recall]
 TEXT = "x" * 20

@@ -1,27 +1,66 @@
-import io
+"""What release 0.4.0 pickled opens, and predicts the same. Never write tests/stored/ again."""
+
+import json
+import lzma
 import pickle
+import subprocess
+import sys
+from pathlib import Path
 
-from knowledge import recipes, texts_of
+import pytest
+from annotated import EXAMPLE_CORPUS
+from knowledge import inputs, needs_spacy, needs_torch, needs_transformers, texts_of
+from sklearn.base import clone
+from stored_knowledge import new_documents, plain, training_set
 
-from sklearn_pge.nlp import knowledge_grammar
+from sklearn_pge.nlp import read_brat
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning"),
+    pytest.mark.filterwarnings("ignore::sklearn_pge.nlp.UnlearnableAnnotationWarning"),
+]
+
+STORED = Path(__file__).parents[1] / "stored" / "0.4.0" / "nlp"
+PREDICTIONS = json.loads((STORED / "predictions.json").read_text())
+NEEDS = {"spacy": needs_spacy, "network": needs_torch, "encoder": needs_transformers}
 
 
-def test_the_classes_that_released_pickles_name_stay_in_place():
-    names = set()
+def load(name):
+    with lzma.open(STORED / f"{name}.pickle.xz") as file:
+        return pickle.load(file)
 
-    class Recorder(pickle.Unpickler):
-        def find_class(self, module, name):
-            names.add(f"{module}.{name}".removeprefix("sklearn_pge.nlp."))
-            return super().find_class(module, name)
 
-    gold, grammar = recipes()[0], knowledge_grammar("en").with_seed(0)
-    for layout in ("Stacked", "A_BC"):
-        pipeline = grammar.build({"Layout": layout}).fit(texts_of(gold), gold)
-        Recorder(io.BytesIO(pickle.dumps(pipeline))).load()
-    assert names >= {
-        *("analysis.TextAnalyzer", "classifier.KeyPhraseClassifier", "joint.JointExtractor"),
-        *("learning.Examples", "learning.Model", "learning._Fitted", "lexicon.Lexicon"),
-        *("relations.RelationExtractor", "reranking.Reranker", "reranking._Judge"),
-        *("sequences.ConditionalRandomField", "spans.SpanFilter", "tagger.KeyPhraseTagger"),
-        *("thresholds.DecisionThresholds", "tokens.Tokens"),
-    }
+@pytest.mark.parametrize("name", [pytest.param(n, marks=NEEDS.get(n, ())) for n in PREDICTIONS])
+def test_a_model_predicts_what_it_did(name, monkeypatch):
+    monkeypatch.chdir(STORED)  # where the encoder's folder is
+    given = name.removeprefix("given-") if name.startswith("given-") else None
+    assert plain(load(name).predict(inputs(new_documents(), given))) == PREDICTIONS[name]
+
+
+@pytest.mark.parametrize("name", ["stacked-joint", "bounded"])
+def test_a_pipeline_can_be_shown_and_fitted_again(name):
+    pipeline, gold = load(name), training_set()
+    assert "DecisionThresholds" in repr(pipeline)
+    assert clone(pipeline).fit(texts_of(gold), gold).score(texts_of(gold), gold) > 0.7
+
+
+def test_a_search_keeps_its_grammar_and_its_scorer():
+    search, gold = load("search"), training_set()
+    rebuilt = search.grammar_.build(search.best_params_).fit(texts_of(gold), gold)
+    assert search.score(texts_of(gold), gold) > 0.7
+    assert rebuilt.score(texts_of(gold), gold) > 0.7
+
+
+def test_documents_keep_their_names_and_extras():
+    stored, read = load("documents"), read_brat(EXAMPLE_CORPUS)[1][:8]
+    assert [(d, d.name, d.extras) for d in stored] == [(d, d.name, d.extras) for d in read]
+
+
+def test_the_output_of_transform():
+    assert plain(load("transformed")) == PREDICTIONS["first"]
+
+
+def test_a_pickle_opens_before_the_package_is_imported():
+    code = "import lzma, pickle, sys; pickle.load(lzma.open(sys.argv[1]))"
+    first = "import pickle; pickle.loads(b'csklearn_pge.nlp.bounded\\nBoundedClassifier\\n.')"
+    subprocess.check_call([sys.executable, "-c", f"{first}; {code}", STORED / "bounded.pickle.xz"])

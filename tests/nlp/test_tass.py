@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sklearn_pge.nlp.documents import Document, KeyPhrase, Relation
-from sklearn_pge.nlp.tass import read_tass, write_tass
+from sklearn_pge.nlp.io.tass import read_tass, write_tass
 
 pytestmark = pytest.mark.filterwarnings("error")
 
