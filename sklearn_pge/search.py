@@ -7,6 +7,7 @@ strategy sees never depends on the number of workers, or on which of them finish
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from sklearn_pge.strategies import Feedback
 from sklearn_pge.strategies.proposals import Proposer
 from sklearn_pge.trials import STOPPED, Trial
 
+_MOST_PRICED = 300
 _MOST_SKIPPED = 10  # candidates in a row that are too expensive for the time that is left
 
 
@@ -42,6 +44,10 @@ class Search:
     candidates: list[Candidate] = field(default_factory=list)  # those that have been told
     _is_asking: bool = True
     _is_stopped: bool = False
+
+    def __post_init__(self) -> None:
+        self._priced = lru_cache(_MOST_PRICED)(lambda derivation: self._candidate(derivation, -1))
+        self.proposer.strategy.is_affordable = self._is_affordable
 
     def run(self) -> None:
         try:
@@ -107,20 +113,31 @@ class Search:
             self._is_asking = False
             return
         self.proposer.take(derivation)
-        self.schedule.pending.append(self._candidate(number, derivation, is_baseline))
+        candidate = self._candidate(derivation, number)
+        self.budget.charge(candidate)
+        self.checkpoint.restore([candidate])
+        self.schedule.pending.append(candidate)
 
-    def _candidate(self, number: int, derivation: Derivation, is_baseline: bool) -> Candidate:
-        is_start = number < len(self.proposer.starts)
-        candidate = Candidate(number, derivation, None, is_start=is_start, is_baseline=is_baseline)
+    def _candidate(self, derivation: Derivation, number: int) -> Candidate:
+        candidate = Candidate(number, derivation, None)
+        candidate.is_start = 0 <= number < len(self.proposer.starts)
+        candidate.is_baseline = self.has_baseline and number == 0
         try:
             candidate.pipeline = self.proposer.grammar.build(derivation)
         except Exception as error:
-            if self.problem.raise_errors:
-                raise
-            candidate.results[0] = Result("failed", f"{type(error).__name__}: {error}")
+            raised = error if self.problem.raise_errors else None
+            cause = f"{type(error).__name__}: {error}"
+            candidate.results[0] = Result("failed", cause, exception=raised)
         candidate.cost = modelled_seconds(candidate.pipeline, self.problem)
-        self.checkpoint.restore([candidate])
         return candidate
+
+    def _is_affordable(self, derivation: Derivation) -> bool:
+        if not self.budget.is_limited:
+            return True
+        candidate = self._priced(derivation)
+        if self.budget.is_seeded:
+            return self.budget.keeps_pace(candidate)
+        return self.schedule.has_time(candidate)
 
     def _collect(self, deadline: float) -> None:
         for (candidate, stage, *_), result in self.pool.collect(deadline):
@@ -135,6 +152,7 @@ class Search:
 
     def _tell(self, candidate: Candidate) -> None:
         self._record(candidate)
+        self.budget.charge(candidate)
         cost = self.budget.fold_cost(candidate)
         self.proposer.strategy.tell(Feedback(candidate.derivation, candidate.estimate, cost))
         if self.callbacks:

@@ -16,6 +16,7 @@ from sklearn_pge.checkpoint.journal import Record, read_records
 from sklearn_pge.evaluation.tasks import Candidate, Task
 from sklearn_pge.grammar import Derivation, Grammar, Range, Site
 from sklearn_pge.grammar.derivation import derive
+from sklearn_pge.grammar.nearest import named_decisions, nearest_derivation
 from sklearn_pge.grammar.notation import parse
 from sklearn_pge.grammar.structure import Structure
 
@@ -80,8 +81,7 @@ def _converted(header: Record, lines: list[Record], grammar: Grammar) -> list[Re
 
     unknown = {"rows": None, "code": None}
     return [
-        line | unknown | {"decisions": records.named_decisions(decode(line["decisions"]))}
-        for line in lines
+        line | unknown | {"decisions": named_decisions(decode(line["decisions"]))} for line in lines
     ]
 
 
@@ -113,7 +113,7 @@ def _holds(journal: list[Record], call: Call) -> bool:
     )
     for line in scored:
         grammar = call.grammar.with_seed(header["seed"])
-        derivation = records.nearest_derivation(grammar, line["decisions"])
+        derivation = nearest_derivation(grammar, line["decisions"])
         with suppress(*_ERRORS), closing(call.open_pool(problem)) as pool:
             candidate = Candidate(0, derivation, grammar.build(derivation))
             stored = records.stored_result(line)

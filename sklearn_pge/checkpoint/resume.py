@@ -17,6 +17,7 @@ from sklearn_pge.checkpoint.journal import CheckpointError, Journal, Record
 from sklearn_pge.evaluation.problem import Problem
 from sklearn_pge.evaluation.tasks import Candidate, Result
 from sklearn_pge.grammar import Choice, Derivation, Grammar
+from sklearn_pge.grammar.nearest import named_decisions, nearest_derivation
 
 _SCORER_CHECKS = 3  # one fold may have none of the errors whose price has changed
 
@@ -97,7 +98,7 @@ class Checkpoint:
         first = max((n + 1 for n, line in enumerate(lines) if line.get("void")), default=0)
         for line in lines[first:]:
             if (key := json.dumps(line["decisions"])) not in derivations:
-                derivations[key] = records.nearest_derivation(grammar, line["decisions"])
+                derivations[key] = nearest_derivation(grammar, line["decisions"])
             self._candidates[line["trial"]] = derivations[key]
             stage = places.get(line["stage"])
             if stage is not None and line["rows"] in (self._rows[stage], None):
@@ -137,7 +138,7 @@ class Checkpoint:
         if self._journal:
             record = {
                 "trial": candidate.number,
-                "decisions": records.named_decisions(candidate.derivation),
+                "decisions": named_decisions(candidate.derivation),
                 "stage": self._problem.stages[stage].name,
                 "rows": self._rows[stage],
                 "code": _code(candidate),

@@ -16,6 +16,10 @@ BUDGET_ENDED = "It could not finish within time_budget."
 _GRACE_SECONDS = 1.5
 # What a search of `n_iter` candidates is taken to last, in modelled seconds.
 _USUAL_SECONDS = 20.0
+# Its first 50 proposals may each cost this share of a mean start, and may spend that of 5 ahead.
+_PACE, _PACED, _ADVANCE = 0.5, 50, 5
+_LEAST_STARTS = 4  # to tell what a usual candidate costs
+_NEGLIGIBLE_SECONDS = 0.15
 _GROWTH = 0.85  # the power of the rows with which a fit's time grows, given its fixed costs
 _REFIT_MARGIN = 1.35
 _HANDOVER_SECONDS = 0.05
@@ -31,6 +35,8 @@ class Budget:
     n_workers: int
     is_seeded: bool  # `n_iter` ends the search, so measured times must not steer it
     _slowness: deque[float] = field(default_factory=lambda: deque([1.0], maxlen=15))
+    _starts: dict[int, float] = field(default_factory=dict)
+    _proposals: dict[int, float] = field(default_factory=dict)
 
     def deadline(self, *, has_model: bool) -> float:
         return self.started + self.seconds + (0 if has_model else _GRACE_SECONDS)
@@ -41,11 +47,32 @@ class Budget:
         left = self.deadline(has_model=True) - now
         return left if has_model else max(left, (left + _GRACE_SECONDS) / 2)
 
-    def observe(self, candidate: Candidate, result: Result, stage: int) -> None:
+    @property
+    def is_limited(self) -> bool:
+        """Whether a proposal can be too expensive."""
+        is_paced = len(self._starts) >= _LEAST_STARTS and len(self._proposals) < _PACED
+        return is_paced or not self.is_seeded
+
+    def charge(self, candidate: Candidate) -> None:
+        """Count the cost of a candidate when it is proposed, and again when it has ended."""
+        cost = candidate.cost * (1 if candidate.is_start else max(len(candidate.folds), 1))
+        (self._starts if candidate.is_start else self._proposals)[candidate.number] = cost
+
+    def keeps_pace(self, candidate: Candidate) -> bool:
+        """Whether the proposals of a seeded search stay cheaper on average than its starts.
+
+        A short search gains little over good starts, so it should not take much longer than they.
+        """
+        usual = max(_PACE * statistics.mean(self._starts.values()), _NEGLIGIBLE_SECONDS)
+        saved = usual * (len(self._proposals) + _ADVANCE) - sum(self._proposals.values())
+        return candidate.cost <= max(saved, usual)
+
+    def observe(self, candidate: Candidate, result: Result) -> None:
         """Learn how this machine and data compare with the modelled costs."""
-        if result.status == "ok" and self.problem.stages[stage].is_fold:
+        if result.cost:
             # Bounded, since the formula takes any model that it does not know for a quick one.
             self._slowness.append(min(max(result.fit_time / candidate.cost, 0.5), 2.0))
+            candidate.cost = result.cost
 
     def fold_cost(self, candidate: Candidate) -> float:
         """Seconds for one fold, as far as they may steer the search."""

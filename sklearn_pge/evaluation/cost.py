@@ -1,20 +1,27 @@
 """A rough cost of fitting a pipeline, before it is timed or where a clock must not decide."""
 
 import math
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import is_regressor
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import Pipeline
 
 from sklearn_pge.evaluation.problem import Problem
 
-_OVERHEAD_SECONDS = 0.005
+_OVERHEAD_SECONDS = 0.01
+_DENSE_WORDS = 1000  # a larger vocabulary stays sparse
 
 
 def modelled_seconds(pipeline: Pipeline | None, problem: Problem) -> float:
-    """Seconds for one fold on a usual core. Families are told apart by their parameters."""
+    """Seconds for one fold on a usual core. Families are told apart by their parameters.
+
+    A fitted pipeline also tells its width and where it stopped early, which a seed fixes too.
+    """
     n_rows, classes = len(problem.stages[-1].train), problem.classes
     n_columns = math.prod(getattr(problem.X, "shape", (0, 50))[1:])
     if sparse.issparse(problem.X):
@@ -22,7 +29,7 @@ def modelled_seconds(pipeline: Pipeline | None, problem: Problem) -> float:
     n_outputs = 1 if classes is None or len(classes) == 2 else len(classes)
     try:
         seconds = _seconds(pipeline, n_rows, n_columns, n_outputs)
-    except (ArithmeticError, KeyError, TypeError, ValueError):  # not the family that it resembles
+    except Exception:  # not the family that it resembles
         seconds = _seconds(None, n_rows, n_columns, n_outputs)
     return _OVERHEAD_SECONDS + seconds
 
@@ -34,20 +41,35 @@ def _seconds(model: Any, n: int, d: int, k: int) -> float:
         widths = [getattr(step, "n_components", 0) for step in model if hasattr(step, "kernel")]
         # KernelPCA without a number keeps up to one component for each row.
         m = max((n if width is None else width for width in widths), default=0)
+        words = (s for s in _within(model) if isinstance(s, CountVectorizer))
+        d += sum(s.max_features for s in words if (s.max_features or math.inf) <= _DENSE_WORDS)
         return 3e-10 * m * m * (m + n / 5) + _seconds(model[-1], n, m or d, k)
     if (inner := p.get("estimator", p.get("regressor"))) is not None:
         fits = 3 if "cv" in p else p.get("n_estimators") or 1
-        return fits * _seconds(inner, n, d, k)
+        fitted = getattr(model, "regressor_", None) or next(
+            iter(vars(model).get("estimators_", ())), inner
+        )
+        return fits * _seconds(fitted, n, d, k)
     if "learning_rate" in p and "max_leaf_nodes" in p:
         rounds = p.get("max_iter") or p.get("n_estimators", 100)
-        if p.get("early_stopping"):  # which comes the later, the lower the rate
-            rounds = min(rounds, 15 / p["learning_rate"])
-        leaves = min(p["max_leaf_nodes"] or 64, n / p.get("min_samples_leaf", 1))
-        return rounds * k * (3e-9 * n * d + leaves * (3e-5 + 2e-6 * d))
+        if p.get("early_stopping"):  # which comes later with more rows and a lower rate
+            patience = 0.22 if is_regressor(model) else 0.09
+            rounds = min(rounds, 15 + patience * math.sqrt(n) / p["learning_rate"])
+        rounds, d = getattr(model, "n_iter_", rounds), getattr(model, "n_features_in_", d)
+        leaves = min(p["max_leaf_nodes"] or 64, n / 2 / p.get("min_samples_leaf", 1))
+        return rounds * k**0.8 * (2.5e-9 * n * (d + 15) + leaves * (1.5e-5 + 1e-6 * d))
     if "n_estimators" in p:
-        return (p["n_estimators"] or 100) * (1e-3 + 2e-8 * n * math.log2(n) * math.sqrt(d))
+        tried = p.get("max_features")
+        tried = tried * d if isinstance(tried, float) else math.sqrt(d)
+        each = 5e-9 if "Extra" in type(model).__name__ else 1.4e-8
+        n = min(n, p["max_samples"]) if isinstance(p.get("max_samples"), int) else n
+        return (p["n_estimators"] or 100) * (5e-4 + each * n * math.log2(n) * (2 + tried))
     if "hidden_layer_sizes" in p:
-        layers = [d, *np.ravel(p["hidden_layer_sizes"]).tolist(), k]
+        layers = [
+            getattr(model, "n_features_in_", d),
+            *np.ravel(p["hidden_layer_sizes"]).tolist(),
+            k,
+        ]
         epochs = p["max_iter"] / 4 if p.get("solver") == "lbfgs" else min(p["max_iter"], 60)
         return epochs * n * (1e-6 + 3e-10 * sum(a * b for a, b in pairwise(layers)))
     if "kernel" in p:
@@ -55,3 +77,10 @@ def _seconds(model: Any, n: int, d: int, k: int) -> float:
     if "n_neighbors" in p:
         return 5e-11 * n * n * (d + 10)
     return 1e-7 * n * d * k
+
+
+def _within(step: Any) -> Iterator[Any]:
+    yield step
+    for name in ("steps", "transformers", "transformer_list"):
+        for entry in getattr(step, name, ()):
+            yield from _within(entry[1])

@@ -13,6 +13,7 @@ from sklearn import config_context
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, get_tags
 
+from sklearn_pge.evaluation.cost import modelled_seconds
 from sklearn_pge.evaluation.folds import count_rows
 from sklearn_pge.evaluation.isolation import interruptible, silenced
 from sklearn_pge.evaluation.metadata import Metadata, check_candidate, for_pipeline, take_rows
@@ -78,6 +79,8 @@ class Evaluator:
             fitted = with_steps(pipeline, [*prefix.step, (name, model)])
             result = self._scores(fitted, copied(prefix.output.X_test), stage)
             result.fit_time, result.score_time = fitted_at - start, time.perf_counter() - fitted_at
+            if stage is problem.folds[0]:
+                result.cost = modelled_seconds(fitted, problem)
             if problem.return_train_score and stage.is_fold:
                 raw = self._rows(stage, self._all, is_kernel=self._takes_kernel(pipeline))
                 result.train = problem.scoring(fitted, *copied((raw.X, raw.y, raw.metadata)))[0]

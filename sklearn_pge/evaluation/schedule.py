@@ -71,7 +71,7 @@ class Schedule:
             self._end(candidate, "dropped", None)
         elif stage in candidate.results:
             self._see(candidate, candidate.results[stage])
-        elif stage not in candidate.started and not self._has_time(candidate):
+        elif stage not in candidate.started and not self.has_time(candidate):
             self._end(candidate, "timeout", BUDGET_ENDED)
         else:
             return False
@@ -99,7 +99,7 @@ class Schedule:
         """Seconds for new candidates, once the best ones have their folds and refits."""
         owed, has_model = self._finished.reserve(), self._finished.has_model()
         seen = [c for c in self.pending if c.seen and not c.status] if not has_model else []
-        for candidate in sorted(filter(self._has_time, seen), key=_promise)[-1:]:
+        for candidate in sorted(filter(self.has_time, seen), key=_promise)[-1:]:
             owed = self._budget.seconds_for(candidate, self._stages[: self._needed(candidate)])
             owed += self._budget.refit_seconds(candidate)
         return self._budget.left(has_model=has_model) - owed
@@ -118,7 +118,7 @@ class Schedule:
         if result.status != "ok":
             self._end(candidate, result.status, result.error)
             return
-        self._budget.observe(candidate, result, len(candidate.seen))
+        self._budget.observe(candidate, result)
         candidate.seen.append(result)
         candidate.folds = candidate.seen[self._problem.n_subsamples :]
         if sum(result.seconds for result in candidate.seen) > self._timeout:
@@ -159,7 +159,8 @@ class Schedule:
             self.n_folds = self._needed(candidate) - self._problem.n_subsamples
             self._may_drop_folds = False
 
-    def _has_time(self, candidate: Candidate) -> bool:
+    def has_time(self, candidate: Candidate) -> bool:
+        """Whether the budget leaves time for the next stage of `candidate`, and for the others."""
         budget = self._budget
         if budget.seconds == math.inf:
             return True
@@ -192,7 +193,7 @@ class Schedule:
                 is_over = results[-1].status != "ok" or len(results) >= len(self._stages)
                 if is_over or self._has_lost(candidate, results):
                     continue
-            elif place and not self._has_time(candidate):
+            elif place and not self.has_time(candidate):
                 continue
             for stage in self._stages[len(results) :]:
                 if stage > len(results) < self._problem.n_subsamples:

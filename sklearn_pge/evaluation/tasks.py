@@ -39,6 +39,7 @@ class Result:
     fit_time: float = 0.0
     score_time: float = 0.0
     seconds: float = 0.0
+    cost: float = 0.0  # the modelled seconds, given what the fit turned out to need
     checksum: float | None = None  # of the predictions, which show more change than a score
     predicted_classes: list[int] | None = None
     predictions: np.ndarray | None = None

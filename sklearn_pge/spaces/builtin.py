@@ -1,10 +1,12 @@
 """The built-in grammars for classification and regression, and what they try first."""
 
+import copy
 from typing import Any
 
 from sklearn import get_config
 
 from sklearn_pge.grammar import Grammar
+from sklearn_pge.grammar.nearest import nearest_derivation
 from sklearn_pge.spaces import priors, steps
 from sklearn_pge.spaces.draft import Draft, with_distinct_starts
 from sklearn_pge.spaces.features import Features, sequence
@@ -14,6 +16,7 @@ from sklearn_pge.spaces.table import Table, describe
 from sklearn_pge.spaces.target import Target, describe_target
 
 Start = dict[str, Any]
+_MOST_WEIGHTS = 2_000_000
 
 
 def builtin_grammar(X: Any, y: Any, task: str, *, weighted: bool = False) -> Grammar:
@@ -80,7 +83,28 @@ def _table_grammar(table: Table, target: Target) -> Grammar:
     add_table(features, models)
     grammar = draft.grammar()
     learned = priors.starts(grammar, prior["starts"], target.n_classes)
-    return with_distinct_starts(grammar, [*_first_starts(features, models), *learned])
+    starts = _first_starts(features, models)
+    # With a tree for each class, boosting is too slow to come early.
+    place = len(learned) if target.n_classes > priors.FEW_CLASSES else 0
+    learned.insert(place, _plain_boosting(grammar, models, table.n_rows))
+    return with_distinct_starts(grammar, [*starts, *learned])
+
+
+def _plain_boosting(grammar: Grammar, models: Models, n_rows: int) -> Start:
+    """scikit-learn's defaults, which are quick, and better than ours where there is no noise."""
+    values = {
+        "learning_rate": 0.1,
+        "max_iter": 100,
+        "max_leaf_nodes": 31,
+        "min_samples_leaf": 20,
+        "max_features": 1.0,
+        "l2_regularization": 0.0,
+        "early_stopping": repr(n_rows > 10_000),
+    }
+    decisions = {f"HistGradientBoosting{models.suffix}__{name}": v for name, v in values.items()}
+    rules = {"Family": "Trees", "TreeColumns": "WithoutWords", "TreeModel": "Boosting"}
+    decisions |= {rule: repr(label) for rule, label in (rules | {"Booster": "Boosted"}).items()}
+    return priors.stated(nearest_derivation(grammar, decisions))
 
 
 def add_table(features: Features, models: Models) -> None:
@@ -118,7 +142,15 @@ def _add_trees(draft: Draft, features: Features, models: Models) -> None:
         "ByTarget" in draft.rules and "ByTarget @ 2",
         narrow and "OneHot @ 1",
     )
-    draft.add("TreeColumns", features.columns(numbers="", categories="TreeEncode", text="TopWords"))
+    columns = features.columns(numbers="", categories="TreeEncode", text="TopWords")
+    draft.add("TreeColumns", columns)
+    if (features.texts or features.tags) and (features.numbers or features.categories):
+        # Words can take nine tenths of a tree's time, and add nothing.
+        wordless = copy.copy(features)
+        wordless.texts = wordless.tags = []
+        draft.add("WithWords", columns)
+        draft.add("WithoutWords", wordless.columns(numbers="", categories="TreeEncode", text=""))
+        draft.choose("TreeColumns", WithWords=2, WithoutWords=1)
     models.add_boosting(size, impute=features.may_be_empty)
     models.add_forest(size)
     draft.choose("TreeModel", Boosting=5, Forest=2, CalibratedForest=1, Tree=0.2)
@@ -163,7 +195,6 @@ def _first_starts(features: Features, models: Models) -> list[Start]:
             {"Family": "Trees", "TreeModel": "Forest", "Forest": "RandomForest", **quick_forest},
             {"Family": "Trees", "TreeModel": "Boosting", **quick_boosting},
         ]
-        starts.append({"Family": "Trees", "TreeModel": "Boosting"})
     if "Sparse" in draft.rules:
         starts.append({"Family": "Sparse"})
     return starts
@@ -181,6 +212,11 @@ def add_sparse(features: Features, models: Models) -> list[Start]:
         opening = features.sparse_matrix(impute=True)
         size = Size(table.n_rows, table.n_columns)
         stored_a_row = table.n_stored / table.n_rows
+    # A linear model has a weight for each column and class, and its solver keeps 25 copies of them.
+    most = _MOST_WEIGHTS // (target.n_classes if target.n_classes > 2 else 1)
+    if (100_000 if table.only_text else size.width) > most:
+        opening = sequence(opening, steps.select_best(target, str(most)))
+        size = Size(size.rows, min(size.width, most))
     counts = table.only_text or not table.negative
     steps.add_weigh(draft, counts=counts, words=table.only_text)
     steps.add_sparse_select(draft, size, target, embed=False)

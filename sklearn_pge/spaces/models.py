@@ -14,6 +14,7 @@ from sklearn_pge.spaces.target import Target
 #: Above this many rows, even a linear model is too slow to be what a short budget falls back on.
 LARGE = 100_000
 _SHORTLIST = 200
+_TREE_VALUES = 400_000
 
 
 class Models:
@@ -86,8 +87,12 @@ class Models:
         high = min(1, max(1.5 * root, min(100_000 / rows_a_tree, 100)) / width)
         low = min(0.2, 0.5 * root / width)
         usual = min(high, max(root / width, 0.35 if self.target.classification else 0.6))
-        leaf = f"min_samples_leaf=ilog(1, {clip(rows / 30, 2, 30)}, mean=1)"
+        # Each node holds a number for each class.
+        smallest = math.ceil(rows_a_tree * self.target.n_classes / _TREE_VALUES)
+        largest = max(clip(rows / 30, 2, 30), 2 * smallest)
+        leaf = f"min_samples_leaf=ilog({smallest}, {largest}, mean={smallest})"
         trees = "ilog(5, 100, mean=50)" if rows > LARGE else "ilog(30, 300, mean=80)"
+        trees = "ilog(5, 60, mean=40)" if smallest > 1 else trees
         arguments = [
             f"n_estimators={trees}",
             self.target.classification and 'criterion="entropy"',
@@ -99,7 +104,7 @@ class Models:
         self.draft.add("RandomForest", call(f"RandomForest{self.suffix}", *arguments))
         self.draft.add("ExtraTrees", call(f"ExtraTrees{self.suffix}", *arguments))
         self.draft.choose("Forest", RandomForest=1, ExtraTrees=1)
-        if self.target.classification and rows <= 20_000:
+        if self.target.classification and rows <= 20_000 and smallest == 1:
             # A forest's shares of votes are too timid as probabilities.
             self.draft.add("CalibratedForest", self._calibrated("ExtraTrees", ensemble=True))
         tree = call(f"DecisionTree{self.suffix}", "max_depth=i(2, 12)", leaf, self.class_weight)
@@ -149,7 +154,8 @@ class Models:
     def add_svm(self, size: Size) -> None:
         """Add SVM, whose time grows with the square of the rows."""
         rows, width = size
-        if rows > 12_000 or rows**2 * width > 2.5e9:
+        # Its decision function has a column for each pair of classes.
+        if rows > 12_000 or rows**2 * width > 2.5e9 or rows * self.target.n_classes**2 > 5e7:
             return
         strength = f"C=log(0.1, {100 if rows <= 3000 else 30}, mean=3)"
         gamma = f"gamma={gamma_range(width)}"

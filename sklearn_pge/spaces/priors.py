@@ -10,13 +10,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sklearn_pge.grammar import Grammar, Range, Site
+from sklearn_pge.grammar import Derivation, Grammar, Range, Site
 
 FILE = Path(__file__).with_suffix(".json")
 #: The decisions that say which model a pipeline has.
 MODEL_RULES = ("Family", "TreeModel", "Booster", "Forest", "Model", "Network")
 _SIZES = {"small": 1_500, "medium": 8_000}
-_FEW_CLASSES = 5
+FEW_CLASSES = 5
 
 Recipe = dict[str, Any]
 
@@ -32,10 +32,7 @@ def shape(task: str, n_rows: int) -> str:
 
 
 def follow(grammar: Grammar, recipe: Recipe) -> dict[str, Any] | None:
-    """The start nearest to `recipe`, or None if the grammar lacks its model.
-
-    It leaves out what is the default anyway, so that it outlives a change to those rules.
-    """
+    """The start nearest to `recipe`, or None if the grammar lacks its model."""
 
     def choose(site: Site) -> Any:
         node, wanted = site.node, recipe.get(site.name)
@@ -47,7 +44,11 @@ def follow(grammar: Grammar, recipe: Recipe) -> dict[str, Any] | None:
     models = {recipe[name] for name in MODEL_RULES if name in recipe}
     if not models <= grammar.rules.keys():
         return None
-    derivation = grammar.derive(choose)
+    return stated(grammar.derive(choose))
+
+
+def stated(derivation: Derivation) -> dict[str, Any]:
+    """A start without what is the default anyway, so that it outlives a change to those rules."""
     params = derivation.params
     return {
         site.name: params[site.name]
@@ -58,7 +59,7 @@ def follow(grammar: Grammar, recipe: Recipe) -> dict[str, Any] | None:
 
 def starts(grammar: Grammar, recipes: list[Recipe], n_classes: int) -> list[dict[str, Any]]:
     """The starts of those `recipes` whose models the grammar has."""
-    if n_classes > _FEW_CLASSES:  # boosting fits a tree for each, which makes it the dearest
+    if n_classes > FEW_CLASSES:  # boosting fits a tree for each, which makes it the slowest
         recipes = sorted(recipes, key=lambda recipe: "Booster" in recipe)
     found = []
     for recipe in recipes:

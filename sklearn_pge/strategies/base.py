@@ -1,6 +1,7 @@
 """The interface between a search and its strategy."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,8 @@ class Strategy(BaseEstimator, ABC):
     ends_itself : bool
         Whether `ask` comes to None by itself. Such a strategy gets no default `n_iter`, and is
         asked again however often it repeats a candidate.
+    is_affordable : callable
+        Set by the search: whether it has the time for a derivation. `ask` is free to ignore it.
     grammar_ : Grammar
     rng_ : numpy.random.Generator
 
@@ -60,6 +63,7 @@ class Strategy(BaseEstimator, ABC):
 
     lookahead: int = 1
     ends_itself: bool = False
+    is_affordable: Callable[[Derivation], bool] = staticmethod(lambda derivation: True)
 
     def start(self, grammar: Grammar, rng: np.random.Generator) -> None:
         """Begin a new search."""

@@ -108,9 +108,10 @@ class PGE(Strategy):
 
     def ask(self) -> Derivation:
         if len(self._surrogate) < _SCORES_BEFORE_SCREENING:
-            return self._sample()
-        samples = [self._sample() for _ in range(self.screening)]
-        return self._surrogate.pick(samples) or samples[0]
+            samples = (self._sample() for _ in range(self.screening - 1))
+            return next(filter(self.is_affordable, samples), None) or self._sample()
+        offered = [self._sample() for _ in range(self.screening)]
+        return self._surrogate.pick(offered, self.is_affordable) or offered[0]
 
     def tell(self, feedback: Feedback) -> None:
         if self.screening > 1:

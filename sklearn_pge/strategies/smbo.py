@@ -60,7 +60,7 @@ class SMBO(Strategy):
             mutate(grammar, parents[turn % len(parents)], rng, lambda site: site.draw(rng))
             for turn in range(_MUTANTS)
         ]
-        return self._surrogate.pick(candidates) or candidates[0]
+        return self._surrogate.pick(candidates, self.is_affordable) or candidates[0]
 
     def tell(self, feedback: Feedback) -> None:
         self._n_told += 1

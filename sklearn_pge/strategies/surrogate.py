@@ -1,7 +1,7 @@
 """A Gaussian process over derivations, which picks the most promising of many candidates."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from scipy import linalg, special
@@ -58,7 +58,9 @@ class Surrogate:
             best = np.argsort(-scores, kind="stable")[: _MAX_OBSERVATIONS // 3]
             del self._observed[min(set(range(len(scores))) - set(best.tolist()))]
 
-    def pick(self, candidates: Iterable[Derivation]) -> Derivation | None:
+    def pick(
+        self, candidates: Iterable[Derivation], is_affordable: Callable[[Derivation], bool]
+    ) -> Derivation | None:
         """The best untried one of `candidates` and of those offered before, if there is any."""
         for derivation in candidates:
             if derivation not in self._pool and derivation.text not in self._tried:
@@ -67,8 +69,10 @@ class Surrogate:
         if not points:
             return None
         order = np.argsort(-self._merit(points).round(6), kind="stable")
-        self._pool = {points[i].derivation: points[i] for i in order[1:_MAX_POOL]}
-        chosen = points[order[0]]
+        ranked = [points[i] for i in order[:_MAX_POOL]]
+        affordable = (point for point in ranked if is_affordable(point.derivation))
+        chosen = next(affordable, ranked[0]) if self.weigh_cost else ranked[0]
+        self._pool = {point.derivation: point for point in ranked if point is not chosen}
         self._pending[chosen.derivation] = chosen
         self._tried.add(chosen.derivation.text)
         return chosen.derivation
