@@ -17,6 +17,24 @@ from sklearn_pge.spaces.target import Target, describe_target
 
 Start = dict[str, Any]
 _MOST_WEIGHTS = 2_000_000
+# scikit-learn's defaults are quick, and better than ours where y has no noise.
+_PLAIN_BOOSTING = {
+    "learning_rate": 0.1,
+    "max_iter": 100,
+    "max_leaf_nodes": 31,
+    "min_samples_leaf": 20,
+    "max_features": 1.0,
+    "l2_regularization": 0.0,
+}
+# A long regression can gain for hundreds of rounds, too slowly for early stopping to notice.
+_LONG_BOOSTING = {
+    "loss": "'poisson'",
+    "learning_rate": 0.06,
+    "max_iter": 450,
+    "max_leaf_nodes": 50,
+    "max_features": 0.6,
+    "early_stopping": "False",
+}
 
 
 def builtin_grammar(X: Any, y: Any, task: str, *, weighted: bool = False) -> Grammar:
@@ -86,21 +104,14 @@ def _table_grammar(table: Table, target: Target) -> Grammar:
     starts = _first_starts(features, models)
     # With a tree for each class, boosting is too slow to come early.
     place = len(learned) if target.n_classes > priors.FEW_CLASSES else 0
-    learned.insert(place, _plain_boosting(grammar, models, table.n_rows))
+    plain = _PLAIN_BOOSTING | {"early_stopping": repr(table.n_rows > 10_000)}
+    learned.insert(place, _boosting(grammar, models, plain))
+    if not target.classification and 8_000 < table.n_rows <= LARGE:
+        learned.append(_boosting(grammar, models, _LONG_BOOSTING))
     return with_distinct_starts(grammar, [*starts, *learned])
 
 
-def _plain_boosting(grammar: Grammar, models: Models, n_rows: int) -> Start:
-    """scikit-learn's defaults, which are quick, and better than ours where there is no noise."""
-    values = {
-        "learning_rate": 0.1,
-        "max_iter": 100,
-        "max_leaf_nodes": 31,
-        "min_samples_leaf": 20,
-        "max_features": 1.0,
-        "l2_regularization": 0.0,
-        "early_stopping": repr(n_rows > 10_000),
-    }
+def _boosting(grammar: Grammar, models: Models, values: dict[str, Any]) -> Start:
     decisions = {f"HistGradientBoosting{models.suffix}__{name}": v for name, v in values.items()}
     rules = {"Family": "Trees", "TreeColumns": "WithoutWords", "TreeModel": "Boosting"}
     decisions |= {rule: repr(label) for rule, label in (rules | {"Booster": "Boosted"}).items()}
