@@ -42,8 +42,10 @@ def search(X, y=LABELS, **options):
 
 @pytest.fixture(scope="module")
 def winners():
-    X = FRAME.assign(notes=FRAME["notes"].sample(frac=1, random_state=0).to_numpy())
-    ensemble = search(X, n_iter=5, ensemble_size=3, racing=False)
+    models = "GaussianNB(var_smoothing=0.1) | LogisticRegression() | KNeighborsClassifier(7)"
+    grammar = builtin_grammar(FRAME, LABELS, "classification")
+    grammar = grammar.replace(Family="Scaled", Model=models).with_starts([])
+    ensemble = search(FRAME, grammar=grammar, n_iter=6, ensemble_size=3, scoring="neg_log_loss")
     assert len(ensemble.ensemble_) > 1
     return {"one": search(FRAME).best_estimator_, "ensemble": ensemble.best_estimator_}
 

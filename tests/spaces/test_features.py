@@ -24,7 +24,7 @@ def fit(request):
     """Run a short search, and return its best pipeline."""
 
     def fit(X, y=LABELS):
-        options = {"n_iter": 2, "cv": 2, "random_state": 0}
+        options = {"n_iter": 2, "cv": 2, "random_state": 0, "scoring": "neg_log_loss"}
         if request.param == "GrammarSearchCV":
             search = GrammarSearchCV(**options)
         else:
