@@ -13,13 +13,16 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from raw_tables import messy_frame, texts
 from scipy import sparse
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_diabetes, load_wine
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from sklearn_pge import GrammarSearchCV, builtin_grammar, save_standalone
+from sklearn_pge import ColumnReader, Grammar, GrammarSearchCV, builtin_grammar, save_standalone
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 FRAME, LABELS = messy_frame(90)
+FRAME = FRAME.assign(first=np.resize([0, 1], 90), second=np.resize(["a", "a", "b", "b"], 90))
 ELSEWHERE = """
 import pathlib, pickle, sys
 
@@ -42,10 +45,17 @@ def search(X, y=LABELS, **options):
 
 @pytest.fixture(scope="module")
 def winners():
-    models = "GaussianNB(var_smoothing=0.1) | LogisticRegression() | KNeighborsClassifier(7)"
-    grammar = builtin_grammar(FRAME, LABELS, "classification")
-    grammar = grammar.replace(Family="Scaled", Model=models).with_starts([])
-    ensemble = search(FRAME, grammar=grammar, n_iter=6, ensemble_size=3, scoring="neg_log_loss")
+    # Each model sees half of the signal, so that the two are better together.
+    y = np.where(FRAME["first"] + (FRAME["second"] == "b") + np.resize([0, 0.5, 0], 90) > 1, 1, 0)
+    grammar = Grammar(
+        "Model := reader (first | second) LogisticRegression()",
+        namespace={
+            "reader": ColumnReader(),
+            "first": make_column_transformer((StandardScaler(), ["first"])),
+            "second": make_column_transformer((OneHotEncoder(), ["second"])),
+        },
+    )
+    ensemble = search(FRAME, y, grammar=grammar, n_iter=2, ensemble_size=2, scoring="neg_log_loss")
     assert len(ensemble.ensemble_) > 1
     return {"one": search(FRAME).best_estimator_, "ensemble": ensemble.best_estimator_}
 

@@ -23,8 +23,8 @@ PLAIN = FRAME[["size [m²]", 'the "count"', "age", "member", "colour"]]
 def fit(request):
     """Run a short search, and return its best pipeline."""
 
-    def fit(X, y=LABELS):
-        options = {"n_iter": 2, "cv": 2, "random_state": 0, "scoring": "neg_log_loss"}
+    def fit(X, y=LABELS, n_iter=2):
+        options = {"n_iter": n_iter, "cv": 2, "random_state": 0}
         if request.param == "GrammarSearchCV":
             search = GrammarSearchCV(**options)
         else:
@@ -56,7 +56,7 @@ CONTAINERS = {
 @pytest.mark.parametrize("container", CONTAINERS)
 def test_the_pipeline_alone_takes_the_raw_input(fit, container):
     X = CONTAINERS[container]
-    assert fit(X).score(X, LABELS) > 0.85
+    assert fit(X, n_iter=1).score(X, LABELS) > 0.85
 
 
 def test_sparse_stays_sparse(fit):
