@@ -103,7 +103,7 @@ class ColumnReader(TransformerMixin, BaseEstimator):
         self.levels_ = {
             name: sorted(set(map(spelling, distinct(table[name])[1])))
             for name, reading in self.readings_.items()
-            if reading["kind"] == "category" and "codes" not in reading
+            if reading["kind"] == "category"
         }
         self.n_features_in_ = len(table)
         self.__dict__.pop("feature_names_in_", None)
@@ -162,7 +162,10 @@ class ColumnReader(TransformerMixin, BaseEstimator):
         return np.array([name for outputs in self._outputs.values() for name in outputs], object)
 
     def __is_rowwise__(self) -> bool:
-        """Whether rows of one table are read alike, whichever of them the reader is fitted on."""
+        """Whether rows of one table are read alike, whichever of them the reader is fitted on.
+
+        Only the numbering of "codes" may differ. It keeps their order, so no encoder can tell.
+        """
         return bool(self.fixed)
 
     def __sklearn_clone__(self) -> Self:
@@ -190,12 +193,12 @@ class ColumnReader(TransformerMixin, BaseEstimator):
     def _prepare(self) -> None:
         readings = {name: _checked(name, reading) for name, reading in self.readings_.items()}
         self._outputs = output_columns(readings)
-        self._levels = {
-            name: Levels(reading.get("codes") or self.levels_[name], reading)
-            for name, reading in readings.items()
-            if reading["kind"] == "category"
+        self._levels = {name: Levels(found, readings[name]) for name, found in self.levels_.items()}
+        self._dtypes = {
+            name: _category_dtype(levels)
+            for name, levels in self.levels_.items()
+            if not readings[name].get("codes")
         }
-        self._dtypes = {name: _category_dtype(levels) for name, levels in self.levels_.items()}
 
     def _aligned(self, X: Any) -> Mapping[str, pd.Series]:
         """The columns of X, under the names that they had in `fit`."""
@@ -236,7 +239,7 @@ class ColumnReader(TransformerMixin, BaseEstimator):
     def _read_category(self, name: str, codes: np.ndarray, cells: list[Any]) -> Any:
         levels = self._levels[name]
         found = list(map(levels.find, cells))
-        if "codes" in self.readings_[name]:
+        if self.readings_[name].get("codes"):
             return np.array([levels.places.get(x, -1) if x else np.nan for x in found], float)[
                 codes
             ]

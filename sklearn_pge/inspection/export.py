@@ -157,9 +157,9 @@ class _Writer:
         items = [self.write(item) for item in value]
         if kind is tuple and len(value) > 1 and isinstance(value[0], str):
             # A long branch reads better before the pipeline, under its own name.
-            if is_estimator(value[1]) and len(items[1].flat) > 2 * WIDTH:
+            if is_estimator(value[1]) and len(items[1].flat) > 4 * WIDTH:
                 items[1] = self.module.variable(value[0], items[1])
-            if len(value) == 3 and is_estimator(value[1]) and len(items[2].flat) > WIDTH / 2:
+            if len(value) == 3 and is_estimator(value[1]) and len(items[2].flat) > 2 * WIDTH:
                 items[2] = self.module.variable(f"{value[0]}_columns", items[2])
         opening, closing = _BRACKETS[kind]
         return Code(opening, tuple(items), closing)

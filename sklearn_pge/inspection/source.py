@@ -46,17 +46,25 @@ class Code:
         return Code(prefix + self.head, self.items, self.tail)
 
     def lines(self, indent: str = "") -> list[str]:
+        """Each step begins a line, and plain arguments share lines."""
         if not self.items or len(indent + self.flat) < WIDTH:
             return [indent + self.flat]
-        lines: list[str] = []
-        is_data = self.tail in ("]", "}") and not any(item.has_call for item in self.items)
+        first, *others = self.items
+        if not others and not self.is_tuple:  # the brackets of a lone argument share its lines
+            return Code(self.head + first.head, first.items, first.tail + self.tail).lines(indent)
+        lines, is_open = [indent + self.head], self.head in ("(", "[")
         for item in self.items:
-            if is_data and lines and len(f"{lines[-1]} {item.flat},") <= WIDTH:
-                lines[-1] += f" {item.flat},"
+            space = "" if item is first else " "
+            if is_open and not item.has_call and len(f"{lines[-1]} {item.flat},") <= WIDTH:
+                lines[-1] += f"{space}{item.flat},"
             else:
                 lines += item.lines(indent + _INDENT)
                 lines[-1] += ","
-        return [indent + self.head, *lines, indent + self.tail]
+            is_open = self.is_tuple or not item.has_call
+        if not indent:
+            return [*lines, self.tail]
+        lone = self.is_tuple and not others
+        return [*lines[:-1], (lines[-1] if lone else lines[-1][:-1]) + self.tail]
 
 
 class Module:

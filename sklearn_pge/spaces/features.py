@@ -196,11 +196,13 @@ class Features:
     def _add_encoders(self) -> None:
         """Add OneHot, which pools the rarest categories, Ordinal and, if it can work, ByTarget."""
         draft, target = self.draft, self.target
-        # The imputer also makes an array of the frame, which encoders read in half the time.
-        coded = any("codes" in reading for reading in self.table.readings.values())
-        fill = "fill_value=-2" if coded else 'fill_value="(missing)"'
+        # The imputer also makes an array of the frame, which encoders read in half the time. But
+        # one array of codes and strings would make slow objects of the codes.
+        readings = self.table.readings
+        coded = {"codes" in readings.get(column.name, ()) for column in self.categories}
+        fill = "fill_value=-2" if coded == {True} else 'fill_value="(missing)"'
         imputer = call("SimpleImputer", 'strategy="constant"', fill, "keep_empty_features=True")
-        draft.add("FillLevels", imputer)
+        draft.add("FillLevels", imputer if len(coded) == 1 else "none")
         tags = ('token_pattern="[^|]+"', f"max_features={self.max_words}")
         draft.add("Tags", call("CountVectorizer", *tags))
         one_hot = call(
@@ -210,7 +212,9 @@ class Features:
             "sparse_output=False",
         )
         draft.add("OneHot", one_hot)
-        draft.add("Ordinal", 'OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)')
+        unknown = ('handle_unknown="use_encoded_value"', "unknown_value=-1")
+        missing = len(coded) > 1 and "encoded_missing_value=-1"
+        draft.add("Ordinal", call("OrdinalEncoder", *unknown, missing))
         narrow = target.n_classes <= self.max_categories
         if target.supervised_steps and self.table.n_rows >= 50 and narrow:
             continuous = not target.classification and 'target_type="continuous"'

@@ -1,7 +1,7 @@
 """Describe X as a whole: its container, its size and the features that its columns give."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
@@ -21,8 +21,10 @@ from sklearn_pge.columns.reader import given_readings, infer_readings, output_co
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 #: Tokens for the texts that scikit-learn's own pattern would lose: it needs two letters in a row.
 WORD_PATTERN = rf"[\w{_MARKS}]{{2,}}|{EMOJI}"
-# Above this many columns of categories, encoders need numbers in order to be quick.
+# Each call of an encoder goes through all levels of a column of strings, and is slow to start on
+# each such column. Beyond these sizes it gets numbers, though they make poor names for features.
 _MANY_CATEGORIES = 100
+_MANY_LEVELS = 1000
 
 
 class Layout(Enum):
@@ -135,6 +137,22 @@ def fixed_reader(readings: Mapping[str, Reading]) -> ColumnReader:
     return ColumnReader(columns, fixed=True)
 
 
+def as_numbers(X: Any, names: Sequence[str]) -> Any:
+    """Return X as a pipeline takes it that was fitted on a frame of plain numbers, by these names.
+
+    Such a pipeline has no reader, so dicts, numbers held as text and infinities are read here.
+    """
+    is_dicts = isinstance(X, list | tuple) and len(X) > 0 and isinstance(X[0], Mapping)
+    if not is_dicts:
+        if not hasattr(X, "columns"):
+            return X
+        parts = split_table(X)[0]
+        if not all(name in parts for name in names) or all(_is_plain(parts[n]) for n in names):
+            return X
+    reader = ColumnReader(dict.fromkeys(names, "number"), fixed=True)
+    return reader.set_output(transform="default").fit([dict.fromkeys(names)]).transform(X)
+
+
 def describe(
     X: Any, *, columns: Mapping[Any, Any] | None = None, lone_strings_are_text: bool = False
 ) -> Table:
@@ -156,7 +174,7 @@ def describe(
     if lone_strings_are_text and [reading["kind"] for reading in readings.values()] == ["category"]:
         readings = {name: {"kind": "text"} for name in readings}
     numeric = all(map(_is_numeric, parts.values())) and not given
-    plain = numeric and all(isinstance(values.dtype, np.dtype) for values in parts.values())
+    plain = numeric and all(map(_is_plain, parts.values()))
     name_types = {type(name) is str for name in X.columns} if is_frame else {False}
     layout = Layout.FRAME if plain and name_types == {True} else Layout.RAW
     described = _describe_columns(parts, readings, layout)
@@ -177,6 +195,10 @@ def describe(
         is_frame=is_frame,
         resamplable=not is_frame or isinstance(X, pd.DataFrame),
     )
+
+
+def _is_plain(values: pd.Series) -> bool:
+    return isinstance(values.dtype, np.dtype) and _is_numeric(values)
 
 
 def _is_numeric(values: pd.Series) -> bool:
@@ -220,14 +242,14 @@ def _describe_array(X: Any) -> Table | None:
 def _describe_columns(
     parts: Mapping[str, pd.Series], readings: dict[str, Reading], layout: Layout
 ) -> tuple[Column, ...]:
-    """Describe what the reader gives. Where it has many categories, make it give their codes."""
+    """Describe what the reader gives. Where it has very many categories, make it give codes."""
     found: Any = parts
     if layout is Layout.RAW:
         reader = fixed_reader(readings).set_output(transform="default")
         found = reader.fit_transform(pd.DataFrame(parts, copy=False))
-        if len(reader.levels_) > _MANY_CATEGORIES:
-            for name, levels in reader.levels_.items():
-                readings[name] = readings[name] | {"codes": levels}
+        for name, levels in reader.levels_.items():
+            if len(reader.levels_) > _MANY_CATEGORIES or len(levels) > _MANY_LEVELS:
+                readings[name] = readings[name] | {"codes": True}
     columns = []
     for source, outputs in output_columns(readings).items():
         for name, (_, kind) in outputs.items():

@@ -100,6 +100,20 @@ def test_tables_and_text_predict_the_same_without_this_package(tabular, preproce
         )
 
 
+def test_a_winner_that_imports_the_reader_is_short(data_dir):
+    X = pd.read_csv(data_dir / "tabular" / "bird-strikes.csv.gz", nrows=2000)
+    y = X.pop("target")
+    search = GrammarSearchCV(n_iter=1, cv=2, random_state=0).fit(X, y)
+    source = to_python(search, standalone=False)
+    assert "from sklearn_pge import ColumnReader" in source
+    np.testing.assert_allclose(run(source).fit(X, y).predict_proba(X), search.predict_proba(X))
+    search.cv_results_["params"] = list(search.grammar_.starts)
+    for row, start in enumerate(search.grammar_.starts):
+        assert len(to_python(search, row, standalone=False).splitlines()) <= 60
+        pipeline = search.grammar_.build(start)
+        assert type(pipeline[-1]).__name__ in str(pipeline)
+
+
 def test_knowledge_pipelines_predict_the_same(knowledge):
     search, X, y = knowledge
     assert run(to_python(search)).fit(X, y).predict(X) == search.predict(X)

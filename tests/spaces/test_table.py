@@ -12,9 +12,11 @@ from numpy.testing import assert_allclose
 from raw_tables import messy_frame
 from scipy import sparse
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold, cross_val_score
 
-from sklearn_pge import ColumnReader
+from sklearn_pge import ColumnReader, GrammarSearchCV
 from sklearn_pge.spaces import as_input, builtin_grammar, preprocessing_grammar
+from sklearn_pge.spaces.table import as_numbers
 
 pytestmark = pytest.mark.filterwarnings("ignore:Left out as identifiers")
 
@@ -116,6 +118,29 @@ def test_many_columns_of_categories_reach_the_encoders_as_codes():
     narrow = X.iloc[:, :100]
     encoded = linear(narrow, y)[:2].fit_transform(narrow)
     assert_allclose(model[:2].transform(X.assign(s1=X["s1"].str.lower()))[:, :300], encoded)
+
+
+@pytest.mark.parametrize("encode", ["Ordinal", "OneHot", "ByTarget"])
+def test_codes_of_many_levels_give_the_scores_of_cross_validate(encode):
+    keys = RNG.choice([*(f"k{key:x}z" for key in range(1500)), *[None] * 50], 3000)
+    X, y = pd.DataFrame({"key": keys, "shop": RNG.choice(["a", None], 3000)}), RNG.random(3000)
+    grammar = preprocessing_grammar(Ridge(), "auto", X, y)
+    grammar = grammar.replace(Steps="Prepared", Encode=grammar.rules[encode], Select="none")
+    search = GrammarSearchCV(grammar, n_iter=1, cv=KFold(2), random_state=0).fit(X, y)
+    reader = search.best_estimator_[0]
+    assert list(map(str, reader.transform(X).dtypes)) == ["float64", "category"]
+    assert len(str(reader.columns)) < 100
+    expected = cross_val_score(search.best_estimator_, X, y, cv=KFold(2)).mean()
+    assert search.best_score_ == pytest.approx(expected, abs=1e-12)
+
+
+def test_other_forms_of_plain_numbers_are_read_for_a_pipeline_without_a_reader():
+    names = list(NUMBERS)
+    assert as_numbers(NUMBERS, names) is NUMBERS
+    for X in (NUMBERS.to_dict("records"), NUMBERS.astype(str), NUMBERS.convert_dtypes()):
+        assert_allclose(as_numbers(X, names), NUMBERS.astype(float))
+    with pytest.raises(ValueError, match="'b': 'pending'"):
+        as_numbers(NUMBERS.assign(b="pending"), names)
 
 
 def sentences(filler, good, bad, space=" "):
