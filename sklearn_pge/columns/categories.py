@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from datetime import date
 from decimal import Decimal
 from typing import Any
 
@@ -51,6 +52,7 @@ class Levels:
     def __init__(self, levels: list[str], reading: Reading) -> None:
         self.places = {level: at for at, level in enumerate(levels)}
         self.exact = set(reading.get("exact", ()))
+        self._ambiguous_dates = reading.get("ambiguous_dates")
         self._by_key: dict[str, str] | None = None
 
     def find(self, cell: Any) -> str:
@@ -61,13 +63,17 @@ class Levels:
         if self._by_key is None:
             self._by_key = {level_key(known): known for known in self.places}
         key = level_key(level)
+        if self._ambiguous_dates and isinstance(cell, date):
+            raise unreadable(
+                cell, "is parsed, and training's dates were ambiguous. Parse those too"
+            )
         return level if key in self.exact else self._by_key.get(key, level)
 
     def check_numbers(self, cells: list[Any]) -> None:
-        """Raise where a column of numbers cannot say which of "01" and "1" it held."""
-        if not self.exact:
-            return
-        counts = Counter(level_key(level) for level in self.places if not level.isalpha())
+        """Raise where a number has lost what told levels apart: a leading zero, or last digits."""
+        numerals = (level for level in self.places if not level.isalpha()) if self.exact else ()
+        counts = Counter(map(level_key, numerals))
         for cell in filter(is_number, cells):
-            if counts[level_key(spelling(cell))] > 1:
+            is_rounded = isinstance(cell, float) and cell >= 2**53 and str(cell) not in self.places
+            if is_rounded or (counts and counts[level_key(spelling(cell))] > 1):
                 raise unreadable(cell, "stands for several levels. Load the column as strings")

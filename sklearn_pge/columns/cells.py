@@ -90,7 +90,7 @@ def _from_narwhals(part: Any) -> pd.Series:
 def distinct(values: pd.Series) -> tuple[np.ndarray, list[Any]]:
     """Return the place of each row among the distinct cells, and those. None is a missing value."""
     if len(values) == 1:
-        cell = _hashable(values.array[0])
+        cell = _hashable(values.array.tolist()[0])
         return np.zeros(1, int), [None if pd.isna(cell) is True or cell != cell else cell]
     try:
         codes, uniques = pd.factorize(values.array)
@@ -161,4 +161,4 @@ def check_strays(texts: list[str], reading: Reading, reason: str) -> None:
 
 def few_strays(n_read: int, n_strays: int) -> bool:
     """Whether so many distinct values that cannot be read are slips, among so many that can."""
-    return n_strays < n_read and n_strays <= max(3, n_read / 9)
+    return n_strays < n_read and n_strays <= max(3 if n_read > 10 else 1, n_read / 9)

@@ -86,12 +86,9 @@ class _Group(NamedTuple):
             sign, spans = layout.offset
             return sign * sum(self.number(s) * n for s, n in zip(spans, (60, 1), strict=False))
         if "/" in layout.zone:
-            try:
-                aware = pd.DatetimeIndex(local).tz_localize(
-                    layout.zone, ambiguous=np.ones(len(local), bool), nonexistent="shift_forward"
-                )
-            except KeyError:
-                return np.nan
+            aware = pd.DatetimeIndex(local).tz_localize(
+                layout.zone, ambiguous=np.ones(len(local), bool), nonexistent="shift_forward"
+            )
             return (local - aware.tz_convert(None).to_numpy()) / _MINUTE
         return np.nan if layout.zone_hours is None else 60 * layout.zone_hours
 

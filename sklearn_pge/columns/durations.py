@@ -29,14 +29,28 @@ _DURATION = re.compile(
     rf" ?(?P<after>{_HALF_DAY})?)?"
 )
 _ISO_DURATION = re.compile(r"p(-?)(?:([0-9]+[dw]))?(?:t((?:[0-9.]+[hms])+))?")
+# Other ways to write a time of day.
+_CLOCKS = [
+    (re.compile(r"([ap])\. ?m\."), r"\1m"),
+    (re.compile(r"^([0-9]{1,2}) ?([ap]m)$"), r"\1:00\2"),
+    (
+        re.compile(r"^(\D*[0-9]{1,2}) ?(?:h(?=[0-9]{2}$)|[時时点시] ?)([0-9]{1,2})[分분]?$"),
+        r"\1:\2",
+    ),
+    (re.compile(r"(?<=[0-9]:)([0-9])$"), r"0\1"),
+]
+_ZONE = re.compile(r"(?<=[0-9Mm]) ?(Z|[A-Z]{1,3}T|UTC|Uhr|hrs?|h|[-+][0-9]{2}:?[0-9]{2})$")
 _DURATION_UNITS = SECONDS | {"m": 60, "w": SECONDS["week"]}
 
 
 def parse_duration(text: str) -> float | None:
     """Return the seconds in "1 days 02:30:00", "39:30:00", "1h 30m", "PT90M" or "2:30 PM"."""
-    text = re.sub(r"([ap])\. ?m\.", r"\1m", text.lower())
     if len(text) > LONGEST:
         return None
+    text = text.lower()
+    if not text.endswith(tuple("0123456789")) or ":" not in text:
+        for pattern, plain in _CLOCKS:
+            text = pattern.sub(plain, text)
     if iso := _ISO_DURATION.fullmatch(text):
         days, time = (parse_duration(part or "0s") for part in iso.groups()[1:])
         if days is None or time is None or text == "p":
@@ -65,21 +79,31 @@ def parse_duration(text: str) -> float | None:
 def infer_duration(cells: list[Any], *, forced: bool = False) -> Reading | None:
     """Return how these distinct cells are read as durations, or None if they are something else."""
     texts = [text for text in map(as_ascii, cells) if not is_blank(text)]
-    strays = sorted({text for text in texts if parse_duration(text) is None})
+    reading: Reading = {"kind": "duration"}
+    zones = {found[1] for text in texts if ":" in text[:3] and (found := _ZONE.search(text))}
+    if len(zones) == 1:
+        reading["zone"] = zones.pop()
+    strays = sorted({text for text in texts if _seconds(text, reading) is None})
     # "90 min" alone is a number with a unit, and "5 m" is no time. pandas writes "3 days".
     is_clear = any(
-        re.search(r"\d:\d|\d ?[^\W\d]+[., ]*\d|\d days|^P.*[DHMS]$", text)
+        re.search(r"\d:\d|\d ?[^\W\d]+[., ]*\d|\d days|\d ?[AaPp][Mm]$|^P.*[DHMS]$", text)
         for text in set(texts).difference(strays)
     )
     if not forced and not (is_clear and few_strays(len(texts) - len(strays), len(strays))):
         return None
-    return {"kind": "duration", "strays": strays} if strays else {"kind": "duration"}
+    return reading | {"strays": strays} if strays else reading
+
+
+def _seconds(text: str, reading: Reading) -> float | None:
+    if "zone" in reading and ":" in text[:3]:
+        text = text.removesuffix(reading["zone"]).rstrip()
+    return parse_duration(text)
 
 
 def read_duration(cells: list[Any], reading: Reading) -> Outputs:
     """Return the seconds in each cell."""
     texts = list(map(as_ascii, cells))
-    seconds = np.array(list(map(parse_duration, texts)), float)
+    seconds = np.array([_seconds(text, reading) for text in texts], float)
     unread = [texts[at] for at in np.flatnonzero(np.isnan(seconds))]
     check_strays(unread, reading, "is not a duration with a unit")
     return {"": seconds.round(6)}

@@ -1,6 +1,7 @@
 """Decide what a column holds. The target plays no part in this."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -62,7 +63,10 @@ def infer(name: str, values: pd.Series) -> tuple[Reading, str]:
             f"Column {name!r} {error}, so it is not read as dates. Convert it with "
             "pandas.to_datetime(..., format=...)."
         )
-        return _infer_strings(codes, cells), note
+        reading = _infer_strings(codes, cells)
+        if reading["kind"] == "category" and all(isinstance(cell, str) for cell in present):
+            reading["ambiguous_dates"] = True
+        return reading, note
     if reading is None:
         return _infer_strings(codes, cells), ""
     if strays := reading.get("strays"):
@@ -112,26 +116,28 @@ def _infer_numeric(name: str, numbers: np.ndarray) -> Reading:
 
 def _infer_parsed(cells: list[Any]) -> Reading | None:
     """Try each kind that needs parsing: on a few cells first, so that a wrong one costs little."""
-    few = [cells[at] for at in sample_rows(np.arange(len(cells)), 100)]
+    few = [cells[at] for at in sample_rows(np.arange(len(cells)), 70)]
     texts = [text for text in (as_ascii(cell)[:200] for cell in few) if not is_blank(text)]
     with_digits = sum(bool(re.search("[0-9]", text)) for text in texts)
     if with_digits and with_digits >= 0.3 * len(texts):
-        if reading := infer_vector(few) and infer_vector(cells):
+        if reading := infer_vector(cells, bracketed=True):
             return reading
         for infer_kind in (infer_date, infer_duration, infer_number):
-            if len(few) < len(cells):
-                try:
-                    trial = infer_kind(few, forced=True) or {}
-                except AmbiguousDates:  # more cells may settle it
-                    trial = {}
-                if trial.get("other") or len(trial.get("strays", ())) > 0.5 * len(texts):
-                    if infer_kind is not infer_number or len(cells) <= 1000:
-                        continue
-                    if sum(text.replace(".", "").isdigit() for text in texts) < 0.3 * len(texts):
-                        continue
-            if reading := infer_kind(cells):
+            is_likely = len(few) == len(cells) or _reads_some(infer_kind, few)
+            if is_likely and (reading := infer_kind(cells)):
                 return reading
+        # Whole numbers with marks between them are more often codes or tags.
+        if any("." in text for text in texts) and (reading := infer_vector(cells)):
+            return reading
     return infer_tags(cells)
+
+
+def _reads_some(infer_kind: Callable[..., Reading | None], cells: list[Any]) -> bool:
+    try:
+        reading = infer_kind(cells, forced=True) or {}
+    except AmbiguousDates:  # more cells may settle it
+        return True
+    return not reading.get("other") and len(reading.get("strays", ())) <= 0.7 * len(cells)
 
 
 def _infer_strings(codes: np.ndarray, cells: list[Any]) -> Reading:

@@ -7,6 +7,7 @@ few patterns however many dates it holds.
 import re
 import unicodedata
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from sklearn_pge.columns.cells import LONGEST
 from sklearn_pge.columns.durations import HALF_DAYS
@@ -84,6 +85,10 @@ def layout_of(pattern: str) -> Layout | None:
     rest, zone, offset, clock = pattern, "", None, []
     if found := _REGION.search(rest):
         rest, zone = _without(rest, found.span()), found[1]
+        try:
+            ZoneInfo(zone)
+        except (KeyError, OSError):
+            return None
     if found := _CLOCK.search(rest) or _COMPACT_CLOCK.search(rest):
         rest, clock = _without(rest, found.span()), _spans(found)
         if found := _OFFSET.match(pattern, found.end()) or re.search(r" ([+-])(00):?(00)", rest):

@@ -18,27 +18,33 @@ def _in_brackets(text: str) -> bool:
     return text[:1] + text[-1:] in ("[]", "()", "{}")
 
 
-def _vector(cell: Any) -> list[float] | None:
+def _vector(cell: Any, bracketed: bool = False) -> list[float] | None:
     """The numbers of a list, or of the text that Python, NumPy or JSON writes for one."""
     if not isinstance(cell, tuple):
-        if not _in_brackets(text := as_text(cell)):
+        if _in_brackets(text := as_text(cell)):
+            text = text[1:-1]
+        elif bracketed or not re.search("[,;| ]", text):
             return None
-        cell = re.sub(r"np\.\w+\(|[,;)]", " ", text[1:-1]).split()
+        cell = re.sub(r"np\.\w{1,10}\(|[,;|)]", " ", text).split()
     try:
         return [np.nan if item in (None, "None", "null") else float(item) for item in cell]
     except (TypeError, ValueError):
         return None
 
 
-def infer_vector(cells: list[Any]) -> Reading | None:
+def infer_vector(cells: list[Any], *, bracketed: bool = False) -> Reading | None:
     """Return the reading of cells that are lists of numbers of one length, or else None."""
     lengths = set()
     for cell in cells:
-        if vector := _vector(cell):
+        if vector := _vector(cell, bracketed):
             lengths.add(len(vector))
         elif vector is None and not is_blank(as_text(cell)):
             return None
-    return {"kind": "vector", "length": lengths.pop()} if len(lengths) == 1 else None
+    # One number in brackets is an accountant's minus, or a list of one.
+    is_negative = lengths == {1} and any(as_text(c)[:1] == "(" for c in cells if isinstance(c, str))
+    if len(lengths) != 1 or is_negative:
+        return None
+    return {"kind": "vector", "length": lengths.pop()}
 
 
 def read_vector(cells: list[Any], reading: Reading) -> Outputs:

@@ -142,12 +142,27 @@ def _base_units(units: list[str]) -> list[str]:
     return bases
 
 
+def _plain_floats(cells: list[Any]) -> np.ndarray | None:
+    """The cells as floats if `float` itself reads them all, which is ten times as quick."""
+    try:
+        if re.fullmatch(r"[-+0-9.eE ]*", "".join(filter(None, cells))):
+            numbers = np.array(cells, float)
+            return np.where(np.isinf(numbers), np.nan, numbers)
+    except (TypeError, ValueError):
+        pass
+    return None
+
+
 def infer_number(cells: list[Any], *, forced: bool = False) -> Reading | None:
     """Return how these distinct cells are read as numbers, or None if they are something else."""
+    # A point that is not followed by three digits settles all that there is to decide.
+    has_decimals = any(re.search(r"\.(?![0-9]{3}\b)", str(cell)[:LONGEST]) for cell in cells[:100])
+    if has_decimals and _plain_floats(cells) is not None:
+        return {"kind": "number"}
     texts = [as_ascii(cell) for cell in cells if not is_number(cell)]
     n_parsed = len(cells) - len(texts)
     texts = [text for text in texts if not is_blank(text) and text.lower() not in _WORDS]
-    split = _split(texts)
+    split = _without_codes(_split(texts))
     quantities = [quantity for quantity in split if quantity]
     units = _infer_units(quantities, n_parsed, forced)
     accepted = {"", *units}
@@ -164,6 +179,9 @@ def infer_number(cells: list[Any], *, forced: bool = False) -> Reading | None:
     if units:
         reading["units"] = units
     reading |= _infer_marks([numeral for numeral, _, _ in quantities], units)
+    if n_parsed:  # then parsed numbers are no sign that something has misread the text
+        reading.pop("ambiguous_up_to", None)
+        reading |= {"decimal": ","} if "thousands" in reading else {}
     bounds = {affixes.bound for _, _, affixes in quantities} | ({0} if n_parsed else set())
     if any(bounds):
         reading["bounds"] = sorted(bounds)
@@ -172,6 +190,15 @@ def infer_number(cells: list[Any], *, forced: bool = False) -> Reading | None:
     elif strays:
         reading["strays"] = sorted(set(strays))
     return reading
+
+
+def _without_codes(split: list[Quantity | None]) -> list[Quantity | None]:
+    """Leave out an odd "2B" or "3M": among whole numbers with no K, it is a code."""
+    abbreviated = {q for q in split if q and q[2].multiplier and not q[2].unit}
+    are_codes = all(n.isdigit() and a.multiplier in ("M", "B") for n, _, a in abbreviated)
+    if abbreviated and are_codes and len(abbreviated) < 0.2 * len(split):
+        return [None if quantity in abbreviated else quantity for quantity in split]
+    return split
 
 
 def _infer_units(quantities: list[Quantity], n_parsed: int, forced: bool) -> list[str]:
@@ -216,7 +243,7 @@ def _are_quantities(quantities: list[Quantity], n_parsed: int, strays: list[str]
     if n_read <= 10:
         is_plain = whole and not any(affix.unit for affix in affixes)
         if is_plain and len({(affix.bound, affix.multiplier) for affix in affixes}) > 1:
-            return not strays and {affix.multiplier for affix in affixes} >= {"K", "M"}
+            return not strays and any(affix.multiplier in ("K", "k") for affix in affixes)
         # As categories, "$5" and "1,5" would not be found when they arrive parsed.
         are_amounts = any(affix.unit for affix in affixes) or "," in "".join(numerals)
         are_slips = few_strays(n_read, len(strays)) and not re.search("[0-9]", "".join(strays))
@@ -251,6 +278,8 @@ def _infer_marks(numerals: list[str], units: list[str]) -> Reading:
 
 def read_number(cells: list[Any], reading: Reading) -> Outputs:
     """Return the number in each cell, whether it is a bound, its unit, and any other value."""
+    if len(reading) == 1 and (plain := _plain_floats(cells)) is not None:
+        return {"": plain}
     values, bounds = np.full(len(cells), np.nan), np.zeros(len(cells))
     units, others = np.full((2, len(cells)), None)
     bases = _base_units(reading.get("units", []))

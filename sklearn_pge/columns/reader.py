@@ -24,9 +24,9 @@ from sklearn_pge.columns.quantities import check_numbers, number_outputs, read_n
 #: what one means, or what its absence means: stored readers consist of them.
 _OPTIONS = {
     "number": "units abbreviated decimal thousands ambiguous_up_to bounds strays other",
-    "category": "exact codes",
+    "category": "exact codes ambiguous_dates",
     "date": "formats zones parts strays",
-    "duration": "strays",
+    "duration": "zone strays",
     "text": "",
     "tags": "separator",
     "vector": "length",
@@ -302,6 +302,8 @@ def output_columns(readings: dict[str, Reading]) -> dict[str, dict[str, tuple[st
         elif reading["kind"] == "date":
             kinds = {f"_{part}": "number" for part in reading.get("parts", DATE_PARTS)}
         elif reading["kind"] == "vector":
+            if "length" not in reading:
+                raise ValueError(f'The fixed reading of column {name!r} needs a "length".')
             kinds = {f"_{at}": "number" for at in range(reading["length"])}
         outputs = {}
         for suffix, kind in kinds.items():

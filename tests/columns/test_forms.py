@@ -11,7 +11,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from sklearn_pge import builtin_grammar
+from sklearn_pge import ColumnReader, builtin_grammar
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -101,3 +101,21 @@ def test_a_model_fitted_on_one_form_predicts_the_same_on_the_others(names, fitte
         for row in rng.choice(ROWS, 2):
             one = model.predict(form(frame[row : row + 1]))
             assert_allclose(one, expected[row], atol=1e-7, err_msg=name)
+
+
+PIECES = [*"0127.,:-/ $%KMB<+()[]|T", "12", "000", "2021", "Jan", "kg", "days", "PM", "UTC", "年"]
+CELLS = st.one_of(
+    st.lists(st.sampled_from(PIECES), max_size=7).map("".join),
+    st.sampled_from([None, 2.5, 50, True, pd.Timestamp("2021-03-04"), pd.Timedelta(1, "h")]),
+)
+
+
+@settings(derandomize=True, max_examples=150, deadline=None, phases=[Phase.generate])
+@given(st.sampled_from([None, *COLUMNS]), st.lists(CELLS, min_size=1, max_size=4))
+def test_training_rows_are_always_read_and_alike_one_at_a_time(name, odd_cells):
+    cells = [*(COLUMNS[name](np.random.default_rng(0)) if name else ()), *odd_cells]
+    X = pd.DataFrame({"a": pd.Series(cells, dtype=object)})
+    reader = ColumnReader().fit(X)
+    whole = reader.transform(X).astype(object)
+    for row in range(len(X) - len(odd_cells), len(X)):
+        pd.testing.assert_frame_equal(reader.transform(X[row:][:1]).astype(object), whole[row:][:1])

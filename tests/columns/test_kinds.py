@@ -141,6 +141,7 @@ def test_numbers_in_another_form(training, given, expected):
         (DATES.dt.tz_localize("Asia/Tokyo"), "2021-03-04 10:00:00"),
         (["10:00:00", "39:30:00"], 90),
         ([[1, 2], [3, 4]], "[1, 2, 3]"),
+        (["10:00 UTC", "11:30 UTC"], "10:00 CET"),
     ],
 )
 def test_what_cannot_be_read_is_an_error_that_names_column_and_value(training, value):
@@ -268,7 +269,9 @@ def test_several_offsets_keep_the_local_hour():
 )
 def test_ambiguous_dates_are_not_guessed(written, cause):
     with pytest.warns(UserWarning, match=f"'a' holds dates .*{cause}"):
-        assert kind([*written] * 3) == "category"
+        reader = fitted([*written] * 3)
+    with pytest.raises(ValueError, match=r"'a'.*training's dates were ambiguous"):
+        reader.transform(pd.DataFrame({"a": DAYS}))
     with pytest.raises(ValueError, match=f"'a'.*{cause}"):
         ColumnReader({"a": "date"}).fit(pd.DataFrame({"a": written}))
 
@@ -296,6 +299,9 @@ def test_durations_are_seconds(write):
 
 def test_clocks_are_seconds():
     assert read(["39:30:00", "0:00:01.5", "-1:00:00"]).tolist() == [142_200, 1.5, -3600]
+    for times in (["9:05 CET", "14:30 CET"], ["9h05", "14h30"], ["9時5分", "午後2時30分"]):
+        assert read(times).tolist() == [32_700, 52_200]
+    assert read(["9 AM", "2 PM"]).tolist() == [32_400, 50_400]
     assert read(["1 days", "3 days"]).tolist() == [86_400, 259_200]
     assert read([dt.time(0, 30), "2:30 PM", "12:30 am", "14:30"]).tolist() == [1800, 52_200] * 2
 
@@ -320,6 +326,14 @@ def test_a_level_in_another_form(training, given, expected):
 def test_codes_that_became_one_number_are_refused():
     with pytest.raises(ValueError, match="'a': 1 stands for several levels"):
         read(["01", "1", "x"], [1, 1])
+    with pytest.raises(ValueError, match="stands for several levels"):
+        read(["012345678901234567891", "x"], [12345678901234567891.0, np.nan])
+
+
+def test_a_code_among_numbers_is_no_abbreviation():
+    with pytest.warns(UserWarning, match=r"\['2A', '2B'\]"):
+        assert np.isnan(read([*map(str, range(30)), "2A", "2B"])[-2:]).all()
+    assert read(["5K", "10K", "900"]).tolist() == [5000, 10_000, 900]
 
 
 def test_lists_are_vectors_or_tags():
@@ -331,6 +345,7 @@ def test_lists_are_vectors_or_tags():
         [*map(str, vectors.tolist())],
     ):
         assert_array_equal(read(given), vectors)
+    assert read(["40.7,-74.0", "48.9, 2.35"]).tolist() == [[40.7, -74], [48.9, 2.35]]
     training = ["b|a", "c|b", "a|c", "a|b|c"]
     given = ["B | a", ["b", "a", "a"], "['a', 'b']", '["b","a"]', "['a' 'b']", np.array(["a", "b"])]
     assert set(read(training, given)) == {"a|b"}
