@@ -104,7 +104,7 @@ def check(seed, folder):
             for line in lines(path)[1:]
         ]
         finished = {
-            f"{r['decisions'][1]} {r['stage'][-1]}"
+            f"{r['decisions']['Faulty__0']} {r['stage'][-1]}"
             for r in records
             if r["result"]["status"] == "ok"
         }
@@ -115,14 +115,16 @@ def check(seed, folder):
     params, statuses = json.loads((folder / "result").read_text())
     expected = search_for(seed, fault).fit(X, Y).cv_results_["params"]
     fits = [fit for fit in lines(folder / "fits") if not fit.startswith("2 ")]
+    repeated = finished & set(lines(folder / "fits")[n_before:])
     return {
         f"runs with the fault {fault!r}": 1,
         "runs with the parent killed and resumed": seed % 2,
         "results unlike the unbroken run's": params != expected,
         "wrong statuses": statuses != ["ok", STATUS[fault], *["ok"] * (N_ITER - 2)],
-        "journalled fits repeated": len(finished & set(lines(folder / "fits")[n_before:])),
-        "runs that repeated more than the two fits under way": len(fits) - len(set(fits))
-        > 2 * (seed % 2),
+        # Each of the two workers may run a stored fold again, to check that it holds.
+        "runs that repeated more than two journalled fits": len(repeated) > 2,
+        "runs that repeated more than those and the two under way": len(fits) - len(set(fits))
+        > 4 * (seed % 2),
         "processes or temporary files left": wait_for_cleanup(folder),
     }
 

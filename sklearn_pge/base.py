@@ -6,6 +6,7 @@ import warnings
 from abc import abstractmethod
 from contextlib import ExitStack, closing
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
@@ -13,6 +14,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.metrics import check_scoring
+from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils import Tags, estimator_html_repr, get_tags
 from sklearn.utils.metadata_routing import MetadataRequest
 
@@ -28,8 +30,11 @@ from sklearn_pge.evaluation.scoring import Scoring, check_refit
 from sklearn_pge.evaluation.tasks import Candidate
 from sklearn_pge.evaluation.workers.pools import Pool
 from sklearn_pge.grammar import Grammar
+from sklearn_pge.metric import Objective, Probe, find_objective
+from sklearn_pge.rows import Dependence, find_dependence
 from sklearn_pge.search import Search
-from sklearn_pge.selection import Ensemble, Selected, Selection, Winner
+from sklearn_pge.selection import Ensemble, Selected, Selection, Winner, thresholds
+from sklearn_pge.spaces.target import Use
 from sklearn_pge.strategies import Strategy, make_strategy
 from sklearn_pge.strategies.proposals import Proposer
 from sklearn_pge.trials import Trial, report_failures, results_table
@@ -57,7 +62,7 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
     _has_baseline = False
 
     @abstractmethod
-    def _grammar(self, X: Any, y: Any, *, weighted: bool) -> Grammar:
+    def _grammar(self, X: Any, y: Any, use: Use) -> Grammar:
         """The grammar to search on this data."""
 
     @abstractmethod
@@ -120,28 +125,39 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
         inputs.check_parameters(self.get_params(deep=False))
         strategy, task = make_strategy(self.strategy), get_tags(self).estimator_type
         data = inputs.checked_data(X, y, metadata, task, guessed=self._guesses_task())
-        grammar = self._grammar(data.X, data.y, weighted="sample_weight" in data.metadata)
+        use, dependence = self._use(data, task)
+        grammar = self._grammar(data.X, data.y, use)
         inputs.check_with_first_step(grammar, data)
         is_listed = not isinstance(self.cv, Integral | None) and not hasattr(self.cv, "split")
-        problem_for = partial(self._problem, data, list(self.cv) if is_listed else self.cv)
+        cv = list(self.cv) if is_listed else self.cv
         seconds, seed = float(self.time_budget or math.inf), inputs.as_seed(self.random_state)
         journal = None
         if self.checkpoint is not None:
             fixed_seed = None if self.random_state is None else seed
             call = Call(
                 *(self._space(), grammar, self._builtin_name(), strategy, self.cv, self.scoring),
-                *(fixed_seed, problem_for, self._pool, started + seconds),
+                *(fixed_seed, partial(self._problem, data, cv), self._pool, started + seconds),
             )
             journal, seed = open_journal(self.checkpoint, call, seed)
             stack.callback(journal.close)
-        problem, grammar = problem_for(seed), grammar.with_seed(seed)
+        if cv is None:
+            data = data._replace(times=dependence.times, copies=dependence.copies)
+            dependence.warn()
+        problem, grammar = self._problem(data, cv, seed), grammar.with_seed(seed)
+        proposed, tune = grammar, None
+        if thresholds.can_tune(grammar, problem):
+            options = {"tunes_threshold": True, "races_on_log_loss": self._is_raced()}
+            problem = replace(problem, keep_predictions=True, **options)
+            proposed = thresholds.without_rule(grammar)
+            tune = partial(thresholds.tune, grammar, problem)
         inputs.warn_of_unweighted_scorers(problem, grammar)
         if self.ensemble_size > 1:
             inputs.check_ensemble(problem, grammar, task, refit=bool(self.refit))
         n_iter, pool = self._n_iter(strategy), stack.enter_context(closing(self._pool(problem)))
         is_seeded = self.n_iter is not None or self.time_budget is None
         budget = Budget(problem, started, seconds, pool.size, is_seeded)
-        selection, callbacks = self._selection(problem, budget), list(self.callbacks or ())
+        selection = self._selection(problem, budget, use.objective, tune)
+        callbacks = list(self.callbacks or ())
         if self.verbose:
             from sklearn_pge.progress import Progress  # tqdm is slow to import
 
@@ -157,9 +173,10 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
             may_drop_folds=self.cv is None,
         )
         return Search(
-            proposer=Proposer(grammar, strategy, seed),
+            grammar=grammar,
+            proposer=Proposer(proposed, strategy, seed),
             checkpoint=Checkpoint(
-                journal, grammar, problem, [self.trial_timeout, self.time_budget]
+                journal, proposed, problem, [self.trial_timeout, self.time_budget]
             ),
             problem=problem,
             schedule=schedule,
@@ -170,6 +187,18 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
             has_baseline=self._has_baseline,
             callbacks=callbacks,
         )
+
+    def _use(self, data: inputs.Data, task: str | None) -> tuple[Use, Dependence]:
+        """What the metric rewards, and how the rows depend on each other."""
+        weighted, groups = "sample_weight" in data.metadata, data.metadata.get("groups")
+        if task not in ("classifier", "regressor"):
+            return Use(weighted=weighted), Dependence()
+        probe = Probe(Scoring(self.scoring, self.refit), data.X, data.metadata, data.classes)
+        is_needed = self._builtin_name() or self.ensemble_size > 1
+        objective = find_objective(probe, data.y) if is_needed else Objective()
+        dependence = find_dependence(data.X, data.y) if groups is None else Dependence()
+        rows = "ordered" if isinstance(self.cv, TimeSeriesSplit) else dependence.kind(groups)
+        return Use(weighted, objective, rows), dependence
 
     def _n_iter(self, strategy: Strategy) -> int | None:
         is_endless = self.n_iter is None and self.time_budget is None and not strategy.ends_itself
@@ -197,11 +226,19 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
         has_limits = bool(self.time_budget or self.trial_timeout or self.memory_limit)
         return Pool(problem, self.n_jobs, has_limits=has_limits)
 
-    def _selection(self, problem: Problem, budget: Budget) -> Selection:
-        kind = partial(Ensemble, size=self.ensemble_size) if self.ensemble_size > 1 else Winner
+    def _selection(
+        self, problem: Problem, budget: Budget, objective: Objective, tune: Any
+    ) -> Selection:
+        size = self.ensemble_size
+        kind = partial(Ensemble, size=size, objective=objective) if size > 1 else Winner
         choose = self._ask_refit if callable(self.refit) else None
         return kind(
-            problem, budget, refit=bool(self.refit), choose=choose, prefer_simple=self._has_baseline
+            problem,
+            budget,
+            refit=bool(self.refit),
+            choose=choose,
+            tune=tune,
+            prefer_simple=self._has_baseline,
         )
 
     def _ask_refit(self, finished: list[Candidate]) -> Candidate:
@@ -218,7 +255,7 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
         return results_table(trials, n_folds, error_score=self.error_score, rounded=rounded)
 
     def _store(self, search: Search, selected: Selected | None) -> None:
-        trials, scoring, grammar = search.trials(), search.problem.scoring, search.proposer.grammar
+        trials, scoring, grammar = search.trials(), search.problem.scoring, search.grammar
         results = self._table(trials, search.schedule.n_folds)
         metrics = [k.removeprefix("rank_test_") for k in results if k.startswith("rank_test_")]
         if several := scoring.several or metrics not in ([], ["score"]):
@@ -230,7 +267,8 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
         self.n_splits_ = search.schedule.n_folds
         self.multimetric_ = several
         if learned := search.proposer.strategy.learned_grammar():
-            self.learned_grammar_ = learned
+            is_tuned = search.problem.tunes_threshold
+            self.learned_grammar_ = thresholds.with_rule(learned, grammar) if is_tuned else learned
         if self._has_baseline:
             self.baseline_score_ = trials[0].score
         if selected is None:
@@ -240,7 +278,7 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
         self.scorer_ = scorers if scoring.several else scorers["score"]
         if self.refit or not several:
             self.best_index_ = best.number
-            self.best_params_ = best.derivation.params
+            self.best_params_ = trials[best.number].params
             if not callable(self.refit):
                 self.best_score_ = best.estimate
         if selected.estimator is not None:

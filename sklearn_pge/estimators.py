@@ -12,7 +12,10 @@ from sklearn.utils import Tags, get_tags
 
 from sklearn_pge.base import BaseSearch
 from sklearn_pge.grammar import Grammar
-from sklearn_pge.spaces import builtin_grammar, preprocessing_grammar
+from sklearn_pge.metric import Objective
+from sklearn_pge.spaces import AutoGrammar, preprocessing_grammar
+from sklearn_pge.spaces.builtin import write_grammar
+from sklearn_pge.spaces.target import Use
 from sklearn_pge.trials import Trial
 
 CACHE_SIZE = 2**30
@@ -23,9 +26,9 @@ class GrammarSearchCV(BaseSearch):
 
     Parameters
     ----------
-    grammar : {"classification", "regression"} or Grammar, default=None
-        A name stands for the grammar that `builtin_grammar` gives on the data. None is
-        classification that refuses a target which looks like measurements.
+    grammar : {"classification", "regression"}, AutoGrammar or Grammar, default=None
+        A name is short for an `AutoGrammar`, which is written for the data and `scoring`. None
+        is classification that refuses a target which looks like measurements.
     strategy : {"pge", "smbo", "random", "exhaustive"}, Strategy or Optuna sampler, default="pge"
         How candidates are chosen.
     n_iter : int, default=None
@@ -111,7 +114,7 @@ class GrammarSearchCV(BaseSearch):
 
     def __init__(
         self,
-        grammar: Grammar | str | None = None,
+        grammar: AutoGrammar | Grammar | str | None = None,
         *,
         strategy: Any = "pge",
         n_iter: int | None = None,
@@ -152,33 +155,35 @@ class GrammarSearchCV(BaseSearch):
         self.return_train_score = return_train_score
         self.random_state = random_state
 
-    def _grammar(self, X: Any, y: Any, *, weighted: bool) -> Grammar:
+    def _grammar(self, X: Any, y: Any, use: Use) -> Grammar:
         if isinstance(self.grammar, Grammar):
             if any(map(is_classifier, self._models())) and any(map(is_regressor, self._models())):
                 raise ValueError("The grammar has both classifiers and regressors as its models.")
             return self.grammar
-        if self.grammar not in (None, "classification", "regression"):
+        if (task := self._builtin_name()) not in ("classification", "regression"):
             raise ValueError(
-                "grammar must be 'classification', 'regression', None or a Grammar, as made by "
-                f"Grammar(text); got {self.grammar!r}."
+                "grammar must be 'classification', 'regression', an AutoGrammar for one of those, "
+                f"None or a Grammar, as made by Grammar(text); got {self.grammar!r}."
             )
-        return builtin_grammar(X, y, self.grammar or "classification", weighted=weighted)
+        return write_grammar(X, y, task, use)
 
     def _models(self) -> list[Any]:
         if isinstance(self.grammar, Grammar):
             return self.grammar.models
-        if isinstance(self.grammar, str | None) and self.grammar in (None, "classification"):
-            return [DummyClassifier()]
-        return [DummyRegressor()] if isinstance(self.grammar, str) else []
+        is_classification = self._builtin_name() == "classification"
+        return [DummyClassifier() if is_classification else DummyRegressor()]
 
     def _space(self) -> Any:
-        return self.grammar or "classification"
+        return self._builtin_name() or self.grammar
 
     def _given_objects(self) -> list[Any]:
         return list(self.grammar.namespace.values()) if isinstance(self.grammar, Grammar) else []
 
     def _builtin_name(self) -> str | None:
-        return None if isinstance(self.grammar, Grammar) else self.grammar or "classification"
+        if isinstance(self.grammar, Grammar):
+            return None
+        task = self.grammar.task if isinstance(self.grammar, AutoGrammar) else self.grammar
+        return "classification" if self.grammar is None else str(task)
 
     def _guesses_task(self) -> bool:
         return self.grammar is None
@@ -286,8 +291,10 @@ class DataPipelineSearchCV(BaseSearch):
         self.return_train_score = return_train_score
         self.random_state = random_state
 
-    def _grammar(self, X: Any, y: Any, *, weighted: bool) -> Grammar:
-        return preprocessing_grammar(self.estimator, self.space, X, y, weighted=weighted)
+    def _grammar(self, X: Any, y: Any, use: Use) -> Grammar:
+        return preprocessing_grammar(
+            self.estimator, self.space, X, y, use._replace(objective=Objective())
+        )
 
     def _models(self) -> list[Any]:
         return [self.estimator]

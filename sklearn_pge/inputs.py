@@ -113,12 +113,23 @@ def checked_data(
             y = check_array(y, dtype=float, ensure_2d=False, input_name="y")
         except ValueError as error:
             raise ValueError(f"Regression needs numbers as y: {error}") from None
+    if isinstance(X, pd.DataFrame | pd.Series) and isinstance(given, pd.DataFrame | pd.Series):
+        _warn_of_misaligned(X.index, given.index)
     # Scorers and steps may use its index and names.
     if task is not None and isinstance(given, pd.Series):
         y = pd.Series(y, index=given.index, name=given.name, dtype=y.dtype)
     elif task is not None and isinstance(given, pd.DataFrame) and y.ndim == 2:
         y = pd.DataFrame(y, index=given.index, columns=given.columns)
     return Data(X, y, _checked_metadata(metadata, count_rows(X)), *_number_classes(y, task))
+
+
+def _warn_of_misaligned(of_X: pd.Index, of_y: pd.Index) -> None:
+    if not of_X.equals(of_y) and of_X.isin(of_y).all() and of_y.isin(of_X).all():
+        warnings.warn(
+            "X and y have the same index labels in different orders. They are paired by position, "
+            "as everywhere in scikit-learn. To pair them by label, pass y.loc[X.index].",
+            stacklevel=5,
+        )
 
 
 def _checked_metadata(metadata: dict[str, Any], n_rows: int) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from sklearn_pge.evaluation.problem import Problem
 from sklearn_pge.evaluation.schedule import Schedule
 from sklearn_pge.evaluation.tasks import REFIT, Candidate, Result
 from sklearn_pge.evaluation.workers.pools import Pool
-from sklearn_pge.grammar import Derivation
+from sklearn_pge.grammar import Derivation, Grammar
 from sklearn_pge.selection import Selection
 from sklearn_pge.strategies import Feedback
 from sklearn_pge.strategies.proposals import Proposer
@@ -31,6 +31,7 @@ _MOST_SKIPPED = 10  # candidates in a row that are too expensive for the time th
 
 @dataclass
 class Search:
+    grammar: Grammar
     problem: Problem
     proposer: Proposer
     schedule: Schedule
@@ -154,7 +155,7 @@ class Search:
         self._record(candidate)
         self.budget.charge(candidate)
         cost = self.budget.fold_cost(candidate)
-        self.proposer.strategy.tell(Feedback(candidate.derivation, candidate.estimate, cost))
+        self.proposer.strategy.tell(Feedback(candidate.derivation, candidate.merit, cost))
         if self.callbacks:
             trial = Trial.of(candidate)
             answers = [callback(trial) for callback in self.callbacks]

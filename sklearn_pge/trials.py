@@ -62,7 +62,7 @@ class Trial:
 
     @classmethod
     def of(cls, candidate: Candidate) -> Self:
-        status, derivation = candidate.status or "timeout", candidate.derivation
+        status, derivation = candidate.status or "timeout", candidate.tuned or candidate.derivation
         estimate = candidate.estimate if status in ("ok", "dropped") else math.nan
         folds = [replace(fold, model=None, predictions=None) for fold in candidate.folds]
         outcome = status, candidate.error, estimate, candidate.elapsed, folds

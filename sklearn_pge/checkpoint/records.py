@@ -7,7 +7,9 @@ import numpy as np
 from sklearn_pge.checkpoint.journal import Record
 from sklearn_pge.evaluation.tasks import Result
 
-_FIELDS = "status error test train fit_time score_time seconds cost checksum predicted_classes"
+_FIELDS = (
+    "status error score test train fit_time score_time seconds cost checksum predicted_classes"
+)
 
 
 def result_record(result: Result) -> Record:
@@ -30,6 +32,8 @@ def stored_result(record: Record) -> Result:
 def agree(stored: Result, fresh: Result) -> bool:
     """Whether two runs of a fold gave the same, but for the rounding of another processor."""
     if fresh.status != "ok" or stored.test.keys() != fresh.test.keys():
+        return False
+    if (stored.predictions is None) != (fresh.predictions is None):
         return False
     pairs = [(stored.test[name], fresh.test[name]) for name in fresh.test]
     if stored.checksum is not None and fresh.checksum is not None:

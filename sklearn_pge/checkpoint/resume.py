@@ -103,7 +103,7 @@ class Checkpoint:
             stage = places.get(line["stage"])
             if stage is not None and line["rows"] in (self._rows[stage], None):
                 result = records.stored_result(line)
-                if result.test:
+                if result.test and "score" not in line["result"]:
                     result.score = result.test[self._problem.scoring.target(result.test)]
                 entry = _Stored(result, line["code"], line["limits"])
                 self._stored[derivations[key]][stage] = entry

@@ -22,7 +22,7 @@ _LEAST_STARTS = 4  # to tell what a usual candidate costs
 _NEGLIGIBLE_SECONDS = 0.15
 _GROWTH = 0.85  # the power of the rows with which a fit's time grows, given its fixed costs
 _REFIT_MARGIN = 1.35
-_HANDOVER_SECONDS = 0.05
+_HANDOVER_SECONDS = 0.15
 
 
 @dataclass
@@ -84,8 +84,14 @@ class Budget:
 
     def share(self, candidate: Candidate, n_folds: int) -> float:
         """How much of the search all folds of `candidate` take."""
-        whole = _USUAL_SECONDS if self.is_seeded else self.seconds * self.n_workers
-        return n_folds * self.fold_cost(candidate) / whole
+        if self.is_seeded:
+            return min(n_folds * candidate.cost / _USUAL_SECONDS, 0.99)
+        stages = range(self.problem.n_subsamples + n_folds)
+        is_last = self.seconds_for(candidate, stages) + self.refit_seconds(candidate) > self.left()
+        # Once its folds are under way, it is too late to save their time.
+        if is_last and len(candidate.folds) < 2:
+            return 1.0
+        return n_folds * self.fold_cost(candidate) / self.seconds / self.n_workers
 
     def seconds_for(self, candidate: Candidate, stages: Iterable[int]) -> float:
         """The time that the workers need for those of `stages` that have no result yet."""

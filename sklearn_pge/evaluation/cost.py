@@ -44,11 +44,15 @@ def _seconds(model: Any, n: int, d: int, k: int) -> float:
         words = (s for s in _within(model) if isinstance(s, CountVectorizer))
         d += sum(s.max_features for s in words if (s.max_features or math.inf) <= _DENSE_WORDS)
         return 3e-10 * m * m * (m + n / 5) + _seconds(model[-1], n, m or d, k)
+    if "final_estimator" in p:
+        members = vars(model).get("estimators_") or [member for _, member in p["estimators"]]
+        return 3e-5 * n + sum(2.5 * _seconds(member, n, d, k) for member in members)
+    if "quantile" in p and "solver" in p:
+        return 4e-6 * n * (d + 6) * (1 + d / 50)
     if (inner := p.get("estimator", p.get("regressor"))) is not None:
         fits = 3 if "cv" in p else p.get("n_estimators") or 1
-        fitted = getattr(model, "regressor_", None) or next(
-            iter(vars(model).get("estimators_", ())), inner
-        )
+        fitted = vars(model).get("regressor_", vars(model).get("estimator_", inner))
+        fitted = next(iter(vars(model).get("estimators_", ())), fitted)
         return fits * _seconds(fitted, n, d, k)
     if "learning_rate" in p and "max_leaf_nodes" in p:
         rounds = p.get("max_iter") or p.get("n_estimators", 100)

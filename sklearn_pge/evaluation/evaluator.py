@@ -18,7 +18,7 @@ from sklearn_pge.evaluation.folds import count_rows
 from sklearn_pge.evaluation.isolation import interruptible, silenced
 from sklearn_pge.evaluation.metadata import Metadata, check_candidate, for_pipeline, take_rows
 from sklearn_pge.evaluation.problem import Problem
-from sklearn_pge.evaluation.scoring import Predictions
+from sklearn_pge.evaluation.scoring import Predictions, log_losses
 from sklearn_pge.evaluation.sharing.cache import Cache, size_of
 from sklearn_pge.evaluation.sharing.steps import Fitted, Rows, StepFitter, copied, with_steps
 from sklearn_pge.evaluation.tasks import REFIT, InvalidCandidate, Result, Stage
@@ -111,8 +111,12 @@ class Evaluator:
         if classes is not None and "predict" in predictions.known:
             seen = set(np.asarray(predictions.known["predict"]).ravel().tolist())
             result.predicted_classes = [i for i, c in enumerate(classes.tolist()) if c in seen]
-        if problem.keep_predictions and stage.is_fold:
+        if problem.keep_predictions and (stage.is_fold or problem.races_on_log_loss):
             result.predictions = predictions.to_average(X_test, classes)
+        if problem.races_on_log_loss:
+            weights = metadata.get("sample_weight")
+            losses = log_losses(result.predictions, np.asarray(y), classes)
+            result.score = -float(np.average(losses, weights=weights))
         return result
 
     def _fit_prefix(self, pipeline: Pipeline, stage: Stage | None) -> Fitted:

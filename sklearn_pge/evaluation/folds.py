@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
@@ -36,6 +37,29 @@ def make_folds(
         raise ValueError("`cv` gave no splits. A generator can be used only once.")
     rows = np.arange(n_rows)  # turns masks and negative indices into row numbers
     return [Stage(f"fold {k}", rows[train], rows[test]) for k, (train, test) in enumerate(splits)]
+
+
+def forward_folds(times: np.ndarray, classes: np.ndarray | None) -> list[Stage]:
+    """Blocks of the later half of the rows, the last first, each trained on all earlier dates.
+
+    Rows without a date always train. There may be none, if too many classes come late.
+    """
+    count = 5 if len(times) <= FIVE_FOLDS_UP_TO else 3 if len(times) <= THREE_FOLDS_UP_TO else 1
+    levels = np.linspace(1 - min(0.2 * count, 0.5), 1, count + 1)[:-1]
+    edges = np.unique([*np.nanquantile(times, levels, method="higher"), np.inf])
+    folds: list[Stage] = []
+    for start, end in reversed(list(pairwise(edges))):
+        train, test = (
+            np.flatnonzero(~(times >= start)),
+            np.flatnonzero((times >= start) & (times < end)),
+        )
+        if classes is None:
+            is_usable = len(test) > 1 and len(train) > 1
+        else:
+            is_usable = min(len(np.unique(classes[rows])) for rows in (train, test)) > 1
+        if is_usable:
+            folds.append(Stage(f"fold {len(folds)}", train, test))
+    return folds
 
 
 def make_subsamples(fold: Stage, classes: np.ndarray | None, seed: int) -> list[Stage]:

@@ -46,7 +46,10 @@ class Race:
             self._noise = math.sqrt(spread.var(axis=1, ddof=1).mean())
 
     def has_lost(self, scores: list[float], share: float) -> bool:
-        """`share` is how much of the search's time all the candidate's folds would take."""
+        """`share` is how much of the search's time all the candidate's folds would take.
+
+        One that takes it all, and so leaves none for a refit, must be clearly ahead.
+        """
         if not (self._best and scores):
             return False
         leader, last = self._best[0], len(scores) - 1
@@ -58,6 +61,7 @@ class Race:
         noise = max(self._noise, lead.std(ddof=1) if len(lead) > 1 else 0.0)
         error = noise * math.sqrt(1 / len(lead) - 1 / (len(leader) - self._first))
         allowed = _EXPENSIVE + (_FREE - _EXPENSIVE) / (1 + share / _HALFWAY_SHARE)
+        allowed = allowed if share < 1 else -_FREE
         is_known = len(lead) >= self._first_verdict and (len(lead) > 1 or error > 0)
         return bool(is_known and lead.mean() + allowed * error < 0)
 

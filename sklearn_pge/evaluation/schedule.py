@@ -21,6 +21,7 @@ from sklearn_pge.evaluation.tasks import REFIT, Candidate, Result, Status, Task
 # its share of the search's time.
 _LEAST_GAIN = 0.001
 _GAIN_FOR_TIME = 0.02
+_START_WORTH = 4
 # Of the default folds, a budget keeps as many as the best start can have in this share of it.
 _FOLDS_SHARE = 0.15
 _ENOUGH_ROWS = 500  # to validate on, for which twice that share is spent
@@ -128,18 +129,25 @@ class Schedule:
         scores = [result.score for result in candidate.seen]
         candidate.status, candidate.error = status, error
         if status == "dropped":
-            candidate.estimate = self._race.estimate(scores)
+            candidate.merit = self._race.estimate(scores)
+            is_same = not self._problem.races_on_log_loss
+            candidate.estimate = (
+                candidate.merit if is_same else self._problem.mean_score(candidate.seen)
+            )
         self._race.add(scores, finished=status == "ok")
         if status == "ok":
             self._may_drop_folds = False
-            candidate.estimate = float(np.mean([fold.score for fold in candidate.folds]))
+            candidate.merit = float(np.mean([fold.score for fold in candidate.folds]))
+            candidate.estimate = self._problem.mean_score(candidate.folds)
             self._finished.add(candidate)
 
     def _has_lost(self, candidate: Candidate, results: list[Result]) -> bool:
         if not (self._racing and results) or candidate.is_baseline:
             return False
         share = self._budget.share(candidate, self.n_folds)
-        if not self._race.has_lost([result.score for result in results], share):
+        # A start is likelier than a proposal to be the best, so it is worth more of the time.
+        price = share / _START_WORTH if candidate.is_start and share < 1 else share
+        if not self._race.has_lost([result.score for result in results], price):
             return False
         gain = self._finished.gain(results[self._problem.n_subsamples :])
         return gain < _LEAST_GAIN + _GAIN_FOR_TIME * share
@@ -149,10 +157,12 @@ class Schedule:
         first = self._problem.n_subsamples
         if not self._may_drop_folds:
             return first + self.n_folds
-        seconds = self._budget.fold_cost(candidate) / self._budget.n_workers
-        affordable = _FOLDS_SHARE * self._budget.seconds / max(seconds, 1e-9)
+        seconds = max(self._budget.fold_cost(candidate) / self._budget.n_workers, 1e-9)
+        affordable = _FOLDS_SHARE * self._budget.seconds / seconds
         enough = math.ceil(_ENOUGH_ROWS / len(self._problem.folds[0].test))
-        return first + int(min(max(affordable, min(enough, 2 * affordable), 1), self.n_folds))
+        possible = 1 + (self._budget.left() - self._budget.refit_seconds(candidate)) / seconds
+        wanted = max(affordable, min(enough, 2 * affordable))
+        return first + int(max(min(wanted, possible, self.n_folds), 1))
 
     def _fit_folds_to_budget(self, candidate: Candidate) -> None:
         if candidate.folds:

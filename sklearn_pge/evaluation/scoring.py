@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import check_scoring, get_scorer, log_loss
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
 
 from sklearn_pge.evaluation.metadata import Metadata, arguments, sources
 
@@ -72,6 +73,42 @@ class Predictions:
         if own in _MIXIN_SCORES:
             return own(self, *data, **params)
         return self.model.score(*data, **params)
+
+
+class _Given(BaseEstimator):
+    def __init__(self, predicted: Any, probabilities: Any = None, classes: Any = None) -> None:
+        self.predicted = predicted
+        self.probabilities = probabilities
+        self.classes = self.classes_ = classes
+
+    def fit(self, X: Any, y: Any) -> "_Given":
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.predicted
+
+    @available_if(lambda self: self.probabilities is not None)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self.probabilities
+
+
+class _GivenClassifier(ClassifierMixin, _Given):
+    pass
+
+
+class _GivenRegressor(RegressorMixin, _Given):
+    pass
+
+
+def stand_in(predicted: np.ndarray, probabilities: Any, classes: np.ndarray | None) -> Pipeline:
+    """A fitted pipeline that predicts this, whatever X is."""
+    kind = _GivenRegressor if classes is None else _GivenClassifier
+    return Pipeline([("model", kind(predicted, probabilities, classes))])
+
+
+def log_losses(probabilities: Any, y: np.ndarray, classes: Any) -> np.ndarray:
+    """For each row. Bounded, so that one confident mistake does not decide a race."""
+    return -np.log(probabilities[np.arange(len(y)), np.searchsorted(classes, y)] + 1e-4)
 
 
 def log_loss_over_all_classes(estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -32,7 +32,9 @@ class Result:
 
     status: Status = "ok"
     error: str | None = None
-    score: float = math.nan  # the one of `test` that the search maximises
+    score: float = (
+        math.nan
+    )  # to race by: the one of `test` that is maximised, or else minus log loss
     test: dict[str, float] = field(default_factory=dict)
     train: dict[str, float] = field(default_factory=dict)
     # The pipeline's own cost, shared steps included; `seconds` is what this run took.
@@ -70,12 +72,14 @@ class Candidate:
     folds: list[Result] = field(default_factory=list)  # those of `seen` that are scored folds
     status: Status | None = None
     error: str | None = None
-    estimate: float = math.nan
+    estimate: float = math.nan  # of its mean validation score
+    merit: float = math.nan  # the same for the score that it is raced by
+    tuned: Any = None  # the derivation with its threshold, once that is chosen
     elapsed: float = 0.0
 
     def release(self) -> None:
         """Let go of what only a winner or a member of an ensemble needs."""
-        for result in self.results.values():
+        for result in [*self.results.values(), *self.folds]:
             result.model = result.predictions = None
 
 

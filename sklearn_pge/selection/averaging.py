@@ -1,7 +1,6 @@
 """scikit-learn's voting estimators, around pipelines that are already fitted."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_regressor
@@ -15,8 +14,11 @@ from sklearn_pge.evaluation.tasks import Result
 
 
 def average(
-    models: Mapping[str, Pipeline], weights: Sequence[float] | None, classes: np.ndarray | None
-) -> Any:
+    models: Mapping[str, Pipeline],
+    weights: Sequence[float] | None,
+    classes: np.ndarray | None,
+    threshold: float | None,
+) -> Pipeline:
     from sklearn.ensemble import VotingClassifier, VotingRegressor  # slow to import
 
     unfitted = [(name, clone(model)) for name, model in models.items()]  # so a clone learns afresh
@@ -30,7 +32,16 @@ def average(
     for model in voting.estimators_[:1]:
         if hasattr(model, "feature_names_in_"):
             voting.feature_names_in_ = model.feature_names_in_
-    return voting
+    if threshold is None:
+        return make_pipeline(voting)
+    deciding = FixedThresholdClassifier(clone(voting), threshold=threshold)
+    shown = {name: getattr(voting, name, None) for name in ("n_features_in_", "feature_names_in_")}
+    vars(deciding).update({k: v for k, v in shown.items() if v is not None}, estimator_=voting)
+    return make_pipeline(deciding)
+
+
+def has_threshold(pipeline: Pipeline) -> bool:
+    return isinstance(pipeline[-1], FixedThresholdClassifier | TunedThresholdClassifierCV)
 
 
 def fold_average(folds: Sequence[Result], problem: Problem) -> Pipeline:
@@ -41,11 +52,13 @@ def fold_average(folds: Sequence[Result], problem: Problem) -> Pipeline:
         complete = {k: m for k, m in models.items() if len(m.classes_) == len(classes)}
         models = complete or models
     first = next(iter(models.values()))
+    threshold = getattr(first[-1], "threshold", None) if has_threshold(first) else None
     if classes is None:
         can_average = is_regressor(first) and np.ndim(problem.y) == 1
     else:
-        has_threshold = isinstance(first[-1], FixedThresholdClassifier | TunedThresholdClassifierCV)
-        can_average = bool(complete) and hasattr(first, "predict_proba") and not has_threshold
+        # A threshold of the user's own may be on another scale, or for the other class.
+        is_known = not has_threshold(first) or problem.tunes_threshold
+        can_average = bool(complete) and hasattr(first, "predict_proba") and is_known
     if len(models) == 1 or not can_average:
         return first
-    return make_pipeline(average(models, None, classes))
+    return average(models, None, classes, threshold)

@@ -26,7 +26,10 @@ class Selected(NamedTuple):
 
 
 class Selection(ABC):
-    """Takes the candidates that have had all their folds. `choose` is a callable `refit`."""
+    """Takes the candidates that have had all their folds.
+
+    `choose` is a callable `refit`, and `tune` gives a candidate its threshold.
+    """
 
     def __init__(
         self,
@@ -35,6 +38,7 @@ class Selection(ABC):
         *,
         refit: bool,
         choose: Callable[[list[Candidate]], Candidate] | None,
+        tune: Callable[[Candidate], None] | None,
         prefer_simple: bool,
     ) -> None:
         self.ranked: list[Candidate] = []  # the best first
@@ -42,6 +46,7 @@ class Selection(ABC):
         self._budget = budget
         self._refit = refit
         self._choose = choose
+        self._tune = tune
         self._prefer_simple = prefer_simple
         self._standing: dict[Candidate, tuple[Any, ...]] = {}
         self._chosen: dict[Candidate, float] | None = None
@@ -64,6 +69,9 @@ class Selection(ABC):
         return 0.0
 
     def add(self, candidate: Candidate) -> None:
+        if self._tune:
+            self._tune(candidate)
+            candidate.estimate = self._problem.mean_score(candidate.folds)
         score = comparable(candidate.estimate, rounded=self._prefer_simple)
         # The baseline is the simplest by definition.
         is_sized = self._prefer_simple and not candidate.is_baseline
@@ -74,7 +82,7 @@ class Selection(ABC):
             self._forget_models()
 
     def has_model(self) -> bool:
-        return any(not self._refit or _is_fitted(candidate) for candidate in self.ranked)
+        return any(not self._refit or is_fitted(candidate) for candidate in self.ranked)
 
     def reserve(self) -> float:
         """Seconds to keep for the refits."""
@@ -89,7 +97,7 @@ class Selection(ABC):
         if not (self._refit and self.ranked):
             return []
         if not is_over:
-            is_urgent = self._problem.keep_models and not _is_fitted(self.ranked[0])
+            is_urgent = self._problem.keep_models and not is_fitted(self.ranked[0])
             return self.ranked[:1] if is_urgent else []
         left = self._budget.left()
         return [
@@ -97,7 +105,7 @@ class Selection(ABC):
             for candidate in self._decide()
             if REFIT not in candidate.results
             # The estimate has a margin, and a refit that runs out of time loses nothing.
-            if not _is_fitted(candidate)
+            if not is_fitted(candidate)
             or REFIT in candidate.started
             or self._budget.refit_seconds(candidate) / 2 < left
         ]
@@ -106,7 +114,7 @@ class Selection(ABC):
         """If a refit fails, the next best moves up. Lack of time is no failure."""
         if result.exception:
             raise result.exception
-        if result.status != "ok" and not (result.error == BUDGET_ENDED and _is_fitted(candidate)):
+        if result.status != "ok" and not (result.error == BUDGET_ENDED and is_fitted(candidate)):
             candidate.status, candidate.error = result.status, result.error
             if result.error != BUDGET_ENDED:
                 candidate.error = f"In the refit on all rows: {result.error}"
@@ -117,7 +125,7 @@ class Selection(ABC):
             return None
         members = self._decide()
         assert self._best is not None
-        if unfitted := [c for c in members if self._refit and not _is_fitted(c)]:
+        if unfitted := [c for c in members if self._refit and not is_fitted(c)]:
             if is_interrupted:
                 return Selected(self._best)
             self.refitted(unfitted[0], Result("timeout", BUDGET_ENDED))
@@ -150,10 +158,10 @@ class Selection(ABC):
         for candidate in self.ranked[1:]:
             size += sum(fold.model_bytes for fold in candidate.folds)
             if size > _SPARE_MODEL_BYTES and candidate not in members:
-                for result in candidate.results.values():
-                    result.model, result.model_bytes = None, 0
+                for fold in candidate.folds:
+                    fold.model, fold.model_bytes = None, 0
 
 
-def _is_fitted(candidate: Candidate) -> bool:
+def is_fitted(candidate: Candidate) -> bool:
     refit = candidate.results.get(REFIT)
     return bool(refit and refit.model) or any(fold.model for fold in candidate.folds)

@@ -7,11 +7,12 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import Pipeline
 
 from sklearn_pge.evaluation.tasks import Candidate, Result
-from sklearn_pge.selection.averaging import average
-from sklearn_pge.selection.base import Selected, Selection
+from sklearn_pge.metric import Objective
+from sklearn_pge.selection.averaging import average, has_threshold
+from sklearn_pge.selection.base import Selected, Selection, is_fitted
 from sklearn_pge.selection.weights import OutOfFold, Weigh
 
 _KEPT = 50
@@ -20,12 +21,14 @@ _ENOUGH_FOLD_MODELS = 3
 
 
 class Ensemble(Selection):
-    def __init__(self, *arguments: Any, size: int, **keywords: Any) -> None:
+    def __init__(self, *arguments: Any, size: int, objective: Objective, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         self._size = size
+        self._objective = objective
         self._members: dict[Candidate, float] | None = None
         self._seconds_to_weigh = 0.0
         self._score = math.nan
+        self._is_mixed = False
 
     def add(self, candidate: Candidate) -> None:
         self._members = None
@@ -50,7 +53,8 @@ class Ensemble(Selection):
         return self._rows.gain(self.members(), np.concatenate(parts))
 
     def reserve(self) -> float:
-        return super().reserve() + 0.1 + 8 * self._seconds_to_weigh
+        has_threshold = self._objective.threshold is not None
+        return super().reserve() + 0.1 + 8 * self._seconds_to_weigh + 0.6 * has_threshold
 
     def _worth_refitting(self) -> list[Candidate]:
         candidates = super()._worth_refitting()
@@ -58,7 +62,7 @@ class Ensemble(Selection):
 
     @cached_property
     def _rows(self) -> OutOfFold:
-        return OutOfFold(self._problem, len(self.ranked[0].folds))
+        return OutOfFold(self._problem, self._objective, len(self.ranked[0].folds))
 
     def _averageable(self) -> list[Candidate]:
         return [c for c in self.ranked if all(fold.predictions is not None for fold in c.folds)]
@@ -72,22 +76,27 @@ class Ensemble(Selection):
         equal = (partial(_best_alike, count) for count in (5, 3, 2) if count <= self._size)
         weigh: Weigh
         for weigh in [partial(self._rows.weights, self._size), *equal] if candidates[1:] else ():
-            self._score = self._rows.score(self._rows.cross_fitted(candidates, weigh))
-            if self._score >= best.estimate:
+            self._score = self._rows.score(candidates, weigh)
+            self._is_mixed = self._score >= best.estimate
+            if self._is_mixed:
                 return weigh(candidates, None)
-        self._score = best.estimate
+        self._score, self._is_mixed = best.estimate, False
         return {best: 1.0}
 
     def _may_be_fitted(self, candidate: Candidate) -> bool:
         has_time = self._budget.refit_seconds(candidate) < self._budget.left()
-        return has_time or any(result.model for result in candidate.results.values())
+        return has_time or is_fitted(candidate)
 
     def _assemble(self, selected: Selected, models: dict[Candidate, Pipeline]) -> Selected:
         weights = self._decide()
         estimator = next(iter(models.values()))
-        if next(iter(models)) in self._averageable():  # a lone winner may lack probabilities
+        # A lone winner may lack probabilities, or have a decision rule of its own.
+        if self._is_mixed or (
+            selected.best in self._averageable() and not has_threshold(estimator)
+        ):
             named = {f"trial_{candidate.number}": model for candidate, model in models.items()}
-            estimator = make_pipeline(average(named, list(weights.values()), self._problem.classes))
+            threshold = self._rows.threshold(weights) if self._is_mixed else None
+            estimator = average(named, list(weights.values()), self._problem.classes, threshold)
         ensemble = [(models[candidate], weight) for candidate, weight in weights.items()]
         return selected._replace(estimator=estimator, ensemble=ensemble, ensemble_score=self._score)
 

@@ -4,14 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.utils import _safe_indexing
 
-from sklearn_pge.evaluation.folds import count_rows
-from sklearn_pge.evaluation.metadata import take_rows
 from sklearn_pge.evaluation.problem import Problem
-from sklearn_pge.evaluation.scoring import Predictions
-from sklearn_pge.evaluation.tasks import Candidate
-from sklearn_pge.selection.averaging import average
+from sklearn_pge.evaluation.tasks import Candidate, Result
+from sklearn_pge.metric import Objective
+from sklearn_pge.selection.thresholds import choose_threshold
 
 _ROUNDS = 20
 _SELECTION_ROWS = 10_000
@@ -26,9 +23,10 @@ Weigh = Callable[[Sequence[Candidate], int | None], dict[Candidate, float]]
 class OutOfFold:
     """The validation rows of the first `n_folds` folds, one after another."""
 
-    def __init__(self, problem: Problem, n_folds: int) -> None:
+    def __init__(self, problem: Problem, objective: Objective, n_folds: int) -> None:
         tests = [stage.test for stage in problem.folds[:n_folds]]
         self._problem = problem
+        self._objective = objective
         self._rows = np.concatenate(tests)
         self._folds = np.repeat(np.arange(n_folds), list(map(len, tests)))
         # A single fold is cut in four, so that weights can still be scored on other rows.
@@ -54,41 +52,43 @@ class OutOfFold:
         losses = self._loss(places)(old + np.outer(_SHARES, new - old))
         return float(1 - losses.min() / losses[0]) if losses[0] > 0 else 0.0
 
-    def cross_fitted(self, candidates: Sequence[Candidate], weigh: Weigh) -> np.ndarray:
-        """An ensemble's predictions, with the weights for each fold chosen on the other folds."""
-        predictions = np.zeros_like(_predictions(candidates[0]))
-        for part in np.unique(self._parts):
-            inside = self._parts == part
-            predictions[inside] = _mean(weigh(candidates, part))[inside]
-        return predictions
+    def threshold(self, weights: Weights, left_out: int | None = None) -> float | None:
+        """For an ensemble under a metric on the labels of two classes."""
+        if self._objective.threshold is None:
+            return None
+        others = self._parts != left_out
+        return choose_threshold(self._problem, self._rows[others], _mean(weights)[others])
 
-    def score(self, predictions: np.ndarray) -> float:
-        """The mean over the folds of the search's own metric."""
-        problem, scores = self._problem, []
-        classes, voting = problem.classes, average({}, None, problem.classes)
-        for fold in np.unique(self._folds):
-            rows, mean = self._rows[self._folds == fold], predictions[self._folds == fold]
-            known = {"predict": mean}
-            if classes is not None:
-                known = {"predict_proba": mean, "predict": classes[mean.argmax(axis=1)]}
-            metadata = take_rows(problem.metadata, rows, count_rows(problem.X))
-            y = _safe_indexing(problem.y, rows)
-            found, _ = problem.scoring(Predictions(voting, known), None, y, metadata)
-            scores.append(found[problem.scoring.target(found)])
-        return float(np.mean(scores))
+    def score(self, candidates: Sequence[Candidate], weigh: Weigh) -> float:
+        """An ensemble's mean score, with what is chosen for each fold chosen on the other folds."""
+        problem = self._problem
+        predictions = np.zeros_like(_predictions(candidates[0]))
+        thresholds = np.full(len(predictions), 0.5)
+        for part in np.unique(self._parts):
+            inside, weights = self._parts == part, weigh(candidates, part)
+            predictions[inside] = _mean(weights)[inside]
+            thresholds[inside] = self.threshold(weights, part) or 0.5
+        results = []
+        for inside in (self._folds == fold for fold in np.unique(self._folds)):
+            threshold = None if self._objective.threshold is None else thresholds[inside]
+            scores = problem.score_predictions(self._rows[inside], predictions[inside], threshold)
+            results.append(Result(test=scores))
+        return problem.mean_score(results)
 
     def _outcomes(self, predictions: list[np.ndarray], places: np.ndarray) -> np.ndarray:
-        """A row for each candidate: its errors, or its probabilities of the true classes."""
-        y, classes = self._y[places], self._problem.classes
+        """A row for each candidate: its predictions, or its probabilities of the true classes."""
+        classes = self._problem.classes
         if classes is None:
-            return np.array([p[places] - y for p in predictions])
-        truth = places, np.searchsorted(classes, y)
+            return np.array([p[places] for p in predictions])
+        truth = places, np.searchsorted(classes, self._y[places])
         return np.array([p[truth] for p in predictions], np.float32) + 1e-7
 
     def _loss(self, places: np.ndarray) -> Loss:
-        weight = self._sample_weight[places]
+        y, weight = self._y[places], self._sample_weight[places]
         if self._problem.classes is None:
-            return lambda errors: errors**2 @ weight
+            return lambda predicted: self._objective.losses(y, predicted) @ weight
+        if costs := self._objective.class_costs:
+            weight = weight * np.take(costs, np.searchsorted(self._problem.classes, y))
         return lambda probabilities: -np.log(probabilities) @ weight
 
 

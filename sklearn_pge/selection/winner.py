@@ -1,12 +1,35 @@
 """One pipeline as the result of a search."""
 
+import numpy as np
 from sklearn.pipeline import Pipeline
 
+from sklearn_pge.evaluation.scoring import log_losses
 from sklearn_pge.evaluation.tasks import Candidate
 from sklearn_pge.selection.base import Selected, Selection
 
 
 class Winner(Selection):
+    def add(self, candidate: Candidate) -> None:
+        """Under a noisy metric on labels, clearly worse probabilities can win only by luck."""
+        if self._problem.races_on_log_loss:
+            best = max([*self.ranked, candidate], key=lambda rival: rival.merit)
+            for rival in self.ranked if best is candidate else [candidate]:
+                if self._is_outclassed(rival, best):
+                    rival.status = "dropped"
+                    rival.release()
+            self.ranked = [rival for rival in self.ranked if rival.status == "ok"]
+        if candidate.status == "ok":
+            super().add(candidate)
+
+    def _is_outclassed(self, candidate: Candidate, best: Candidate) -> bool:
+        rows = np.concatenate([fold.test for fold in self._problem.folds[: len(best.folds)]])
+        y, classes = np.asarray(self._problem.y)[rows], self._problem.classes
+        ours, theirs = (
+            log_losses(np.concatenate([fold.predictions for fold in rival.folds]), y, classes)
+            for rival in (candidate, best)
+        )
+        return bool(best.merit - candidate.merit > (ours - theirs).std() / len(rows) ** 0.5)
+
     def members(self) -> dict[Candidate, float]:
         if self._choose and self.ranked:  # it may choose any, so expect the slowest
             return {max(self.ranked, key=self._budget.refit_seconds): 1.0}

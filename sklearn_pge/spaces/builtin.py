@@ -3,17 +3,21 @@
 import copy
 from typing import Any
 
+import numpy as np
 from sklearn import get_config
 
+from sklearn_pge.evaluation.scoring import Scoring
 from sklearn_pge.grammar import Grammar
 from sklearn_pge.grammar.nearest import nearest_derivation
+from sklearn_pge.metric import Probe, find_objective
+from sklearn_pge.rows import Dependence, find_dependence
 from sklearn_pge.spaces import priors, steps
 from sklearn_pge.spaces.draft import Draft, with_distinct_starts
 from sklearn_pge.spaces.features import Features, sequence
 from sklearn_pge.spaces.models import LARGE, Models
 from sklearn_pge.spaces.steps import Size
-from sklearn_pge.spaces.table import Table, describe
-from sklearn_pge.spaces.target import Target, describe_target
+from sklearn_pge.spaces.table import Table, as_input, describe
+from sklearn_pge.spaces.target import Target, Use, describe_target
 
 Start = dict[str, Any]
 _MOST_WEIGHTS = 2_000_000
@@ -37,7 +41,9 @@ _LONG_BOOSTING = {
 }
 
 
-def builtin_grammar(X: Any, y: Any, task: str, *, weighted: bool = False) -> Grammar:
+def builtin_grammar(
+    X: Any, y: Any, task: str, *, scoring: Any = None, weighted: bool = False, groups: Any = None
+) -> Grammar:
     """Return the grammar that "classification" or "regression" stands for on this data.
 
     The data decides only how each column is read and which steps can work at this size.
@@ -51,8 +57,12 @@ def builtin_grammar(X: Any, y: Any, task: str, *, weighted: bool = False) -> Gra
         The target.
     task : {"classification", "regression"}
         What to predict.
+    scoring : str or callable, default=None
+        The metric, which decides the losses, the target transforms and the decision rule.
     weighted : bool, default=False
         Whether to leave out the steps that cannot honour ``sample_weight``.
+    groups : array-like of shape (n_samples,), default=None
+        Those that the search will get, which the inner folds of the steps then keep together.
 
     Returns
     -------
@@ -71,10 +81,21 @@ def builtin_grammar(X: Any, y: Any, task: str, *, weighted: bool = False) -> Gra
     >>> [type(model).__name__ for model in forests.models]
     ['RandomForestClassifier', 'ExtraTreesClassifier']
     """
+    X, use = as_input(X), Use(weighted)
+    if np.ndim(y) and np.size(y) == len(y):
+        y = np.ravel(y)
+        classes = np.unique(y) if task == "classification" else None
+        objective = find_objective(Probe(Scoring(scoring, False), X, {}, classes), y)
+        dependence = find_dependence(X, y) if groups is None else Dependence()
+        use = Use(weighted, objective, dependence.kind(groups))
+    return write_grammar(X, y, task, use)
+
+
+def write_grammar(X: Any, y: Any, task: str, use: Use) -> Grammar:
     if task not in ("classification", "regression"):
         raise ValueError(f'task must be "classification" or "regression"; got {task!r}.')
     table = describe(X)
-    target = describe_target(y, task, weighted=weighted)
+    target = describe_target(y, task, use)
     if target.task is None:
         raise ValueError(
             "The built-in grammars predict one column: y should be a 1d array. For several outputs "
@@ -103,11 +124,21 @@ def _table_grammar(table: Table, target: Target) -> Grammar:
     learned = priors.starts(grammar, prior["starts"], target.n_classes)
     starts = _first_starts(features, models)
     # With a tree for each class, boosting is too slow to come early.
-    place = len(learned) if target.n_classes > priors.FEW_CLASSES else 0
+    is_slow = target.n_classes > priors.FEW_CLASSES
+    place = sum(start.get("TreeModel") != "Boosting" for start in learned) if is_slow else 0
     plain = _PLAIN_BOOSTING | {"early_stopping": repr(table.n_rows > 10_000)}
     learned.insert(place, _boosting(grammar, models, plain))
     if not target.classification and 8_000 < table.n_rows <= LARGE:
         learned.append(_boosting(grammar, models, _LONG_BOOSTING))
+    if target.objective.aim != "mean":  # the learned ones were chosen for squared error
+        learned.insert(
+            1,
+            _boosting(
+                grammar,
+                models,
+                _LONG_BOOSTING | {"early_stopping": "True", "max_iter": 1000, "max_leaf_nodes": 15},
+            ),
+        )
     return with_distinct_starts(grammar, [*starts, *learned])
 
 
@@ -141,7 +172,7 @@ def _add_words(draft: Draft, features: Features, models: Models) -> None:
         )
         draft.add("SparseColumns", columns)
         draft.choose("SparseModel", SparseLinear=2, SparseSVM=1)
-        draft.add("Sparse", "SparseColumns SparseModel")
+        draft.add("Sparse", f"SparseColumns {models.deciding('SparseModel')}")
 
 
 def _add_trees(draft: Draft, features: Features, models: Models) -> None:
@@ -167,7 +198,7 @@ def _add_trees(draft: Draft, features: Features, models: Models) -> None:
     draft.choose("TreeModel", Boosting=5, Forest=2, CalibratedForest=1, Tree=0.2)
     models.add_rotate(Size(size.rows, features.number_width))
     rotate = "Rotate" if "Rotate" in draft.rules else ""
-    draft.add("Trees", sequence("TreeColumns", rotate, "TreeModel"))
+    draft.add("Trees", sequence("TreeColumns", rotate, models.deciding("TreeModel")))
 
 
 def _add_scaled(draft: Draft, features: Features, models: Models) -> None:
@@ -187,7 +218,7 @@ def _add_scaled(draft: Draft, features: Features, models: Models) -> None:
     models.add_neighbours(size)
     models.add_bayes(size)
     draft.choose("Model", Linear=2, KernelLinear=2, SVM=1, MLP=4, Neighbours=0.5, Bayes=0.5)
-    draft.add("Scaled", "Columns Select Balance Model")
+    draft.add("Scaled", f"Columns Select Balance {models.deciding('Model')}")
 
 
 def _first_starts(features: Features, models: Models) -> list[Start]:
@@ -237,13 +268,13 @@ def add_sparse(features: Features, models: Models) -> list[Start]:
     if not table.only_text and size.width <= 2000:
         models.add_forest(size)
     draft.choose("Model", SparseLinear=4, SparseSVM=3, SparseBayes=2, Forest=2, Neighbours=0.3)
-    draft.add("Sparse", "Select Balance Model")
+    draft.add("Sparse", f"Select Balance {models.deciding('Model')}")
     if "Embed" in draft.rules:
         embedded = Size(size.rows, steps.embedding_size(size))
         models.add_boosting(embedded)
         models.add_mlp(embedded)
         draft.choose("DenseModel", Boosting=1, MLP=1)
-        draft.add("Embedded", "Embed StandardScaler() DenseModel")
+        draft.add("Embedded", f"Embed StandardScaler() {models.deciding('DenseModel')}")
     draft.choose("Family", Sparse=12, Embedded=1)
     draft.add("Pipeline", f"{opening} Weigh Family")
     names = ("SparseLinear", "SparseBayes", "SparseSVM", "Forest")

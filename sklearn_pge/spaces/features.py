@@ -216,9 +216,10 @@ class Features:
         missing = len(coded) > 1 and "encoded_missing_value=-1"
         draft.add("Ordinal", call("OrdinalEncoder", *unknown, missing))
         narrow = target.n_classes <= self.max_categories
-        if target.supervised_steps and self.table.n_rows >= 50 and narrow:
+        folds = target.inner_folds(5)
+        if target.supervised_steps and self.table.n_rows >= 50 and narrow and folds:
             continuous = not target.classification and 'target_type="continuous"'
-            encoder = call("TargetEncoder", continuous, "cv=KFold(5, shuffle=True)")
+            encoder = call("TargetEncoder", continuous, f"cv={folds}")
             draft.add("ByTarget", f"{encoder} StandardScaler()")
 
     def _names(self, kind: str, columns: list[Column]) -> str:

@@ -2,12 +2,9 @@
 
 import math
 
-import numpy as np
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
-
 from sklearn_pge.spaces.draft import Draft, call, clip
 from sklearn_pge.spaces.features import MEAN_IMPUTER
+from sklearn_pge.spaces.losses import Losses
 from sklearn_pge.spaces.steps import Size, select_best
 from sklearn_pge.spaces.target import Target
 
@@ -23,11 +20,37 @@ class Models:
     def __init__(self, draft: Draft, target: Target) -> None:
         self.draft, self.target = draft, target
         self.suffix = "Classifier" if target.classification else "Regressor"
-        uneven = target.classification and target.imbalance >= 1.5
-        self.class_weight = uneven and "class_weight=ClassWeight"
+        self.losses = Losses(draft, target)
+        # A threshold does what class weights would, and keeps the probabilities fair.
+        uneven = target.imbalance >= 1.5 and target.objective.threshold is None
+        costs = target.objective.class_costs
+        self.class_weight = bool(uneven or costs) and "class_weight=ClassWeight"
+        self.boosting_weight = self.class_weight
         draft.add("ClassWeight", "None @ 8", '"balanced" @ 1')
-        draft.put("log_target", self._log_target())
-        draft.add("Target", "StandardScaler() @ 2", target.positive and "log_target @ 1")
+        if costs:
+            # HistGradientBoostingClassifier finds weights by the number of a class, not its label.
+            self.boosting_weight = "class_weight=NumberedWeight"
+            for rule, keys in (
+                ("ClassWeight", target.classes),
+                ("NumberedWeight", range(len(costs))),
+            ):
+                full, half = (
+                    repr(
+                        {key: round(cost**power, 3) for key, cost in zip(keys, costs, strict=True)}
+                    )
+                    for power in (1, 0.5)
+                )
+                draft.add(rule, f"{full} @ 4", f"{half} @ 2", "None @ 1")
+
+    def deciding(self, model: str) -> str:
+        """Add the threshold that a metric on the labels of two classes needs."""
+        if (threshold := self.target.objective.threshold) is None:
+            return model
+        self.draft.add(
+            "DecisionThreshold",
+            f"f(0, 1, mean={threshold}, sd={min(threshold, 1 - threshold) / 3:.2g})",
+        )
+        return f"FixedThresholdClassifier({model}, threshold=DecisionThreshold)"
 
     def add_rotate(self, size: Size) -> None:
         """Add Rotate, which lets trees split across several numbers at once."""
@@ -54,13 +77,14 @@ class Models:
         rounds = clip(2500 / trees_a_round * min(1, 100 / width), 30, 1000)
         stops = self._can_stop_early(rows)
         rounds = rounds if stops else min(rounds, clip(450 / trees_a_round, 100, 250))
-        usual = min(rounds, clip(6e9 / size.cells, 40, 300) if stops else 50)
+        if not stops and rows >= 500:
+            rounds = clip(2500 / trees_a_round * min(1, 100 / width), 30, 600)
+        usual = min(rounds, clip(6e9 / size.cells, 40, 300) if stops else clip(rows / 50, 50, 120))
         leaves = clip(rows / 30, 8, 160)
         leaf_size = clip(rows / 20, 2, 100)
-        losses = '"squared_error" @ 3 | "poisson" | "gamma"'
         model = call(
             f"HistGradientBoosting{self.suffix}",
-            target.positive and f"loss={losses}",
+            self.losses.boosting_loss(),
             f"learning_rate=log(0.025, 0.3, mean={0.15 if size.cells > 2e7 else 0.09})",
             f"max_iter=ilog(25, {rounds}, mean={usual})",
             f"max_leaf_nodes=ilog(3, {leaves}, mean={clip(math.sqrt(rows) / 4, 4, 48)})",
@@ -70,15 +94,17 @@ class Models:
             target.classification and "tol=0.0001",  # for regression it would be in y's units
             f"early_stopping={'True @ 6 | False' if stops else False}",
             stops and "n_iter_no_change=15",
-            self.class_weight,
+            self.boosting_weight,
         )
-        self.draft.add("Boosted", model)
+        self.draft.add("Boosted", self.losses.boosted(model))
         self.draft.add("BaggedBoosting", stops and self._bagged("Boosted", rows))
         self.draft.choose("Booster", Boosted=3, BaggedBoosting=1)
         self.draft.add("Boosting", opening + "Booster")
 
     def add_forest(self, size: Size) -> None:
         """Add Forest and Tree, which take missing values in dense data."""
+        if self.losses.is_tail:
+            return
         rows, width = size
         # On long tables each tree sees a sample, so that a forest's cost stops growing.
         sampled = rows > 20_000
@@ -101,14 +127,18 @@ class Models:
             sampled and f"bootstrap=True, max_samples={rows_a_tree}",
             self.class_weight,
         ]
-        self.draft.add("RandomForest", call(f"RandomForest{self.suffix}", *arguments))
-        self.draft.add("ExtraTrees", call(f"ExtraTrees{self.suffix}", *arguments))
+        self.draft.add(
+            "RandomForest", self.losses.averaging(call(f"RandomForest{self.suffix}", *arguments))
+        )
+        self.draft.add(
+            "ExtraTrees", self.losses.averaging(call(f"ExtraTrees{self.suffix}", *arguments))
+        )
         self.draft.choose("Forest", RandomForest=1, ExtraTrees=1)
         if self.target.classification and rows <= 20_000 and smallest == 1:
             # A forest's shares of votes are too timid as probabilities.
             self.draft.add("CalibratedForest", self._calibrated("ExtraTrees", ensemble=True))
         tree = call(f"DecisionTree{self.suffix}", "max_depth=i(2, 12)", leaf, self.class_weight)
-        self.draft.add("Tree", size.cells <= 5e6 and tree)
+        self.draft.add("Tree", size.cells <= 5e6 and self.losses.averaging(tree))
 
     def add_linear(self, size: Size) -> None:
         """Add Linear, and Construct, which gives it curves and interactions to work with."""
@@ -131,7 +161,17 @@ class Models:
         lasso = "ElasticNet(alpha=log(0.0001, 0.3), l1_ratio=f(0.1, 1), max_iter=200, tol=0.001)"
         ridge = "Ridge(alpha=log(0.003, 1000, mean=1))"
         self.draft.add("Penalised", f"{ridge} @ 4", size.cells <= 1e7 and f"{lasso} @ 1")
-        self.draft.add("Linear", f"Construct {self._scaled_target('Penalised')}")
+        own, squared = self.losses.linear(rows, width), self.losses.scaled("Penalised")
+        if own and self.losses.is_tail:
+            squared = own
+        elif own:
+            self.draft.add("OwnLoss", own)
+            self.draft.add("SquaredLoss", squared)
+            # A quantile takes a linear program, which is too slow for a first model.
+            weight = 3 if self.losses.is_deviance else 1
+            self.draft.choose("Loss", OwnLoss=weight, SquaredLoss=2)
+            squared = "Loss"
+        self.draft.add("Linear", f"Construct {squared}")
 
     def add_kernel(self, size: Size) -> None:
         """Add KernelLinear: a linear model on the likeness of each row to a sample of the rows."""
@@ -148,20 +188,26 @@ class Models:
         if self.target.classification:
             model = call("LogisticRegression", "C=log(1, 5000, mean=50)", self.class_weight)
         else:
-            model = self._scaled_target("Ridge(alpha=log(0.0001, 3, mean=0.03))")
-        self.draft.add("KernelLinear", f"{features}\n{model}")
+            ridge = self.losses.scaled("Ridge(alpha=log(0.0001, 3, mean=0.03))")
+            model = self.losses.shifted(ridge)
+        self.draft.add("KernelLinear", model and f"{features}\n{model}")
 
     def add_svm(self, size: Size) -> None:
         """Add SVM, whose time grows with the square of the rows."""
         rows, width = size
         # Its decision function has a column for each pair of classes.
-        if rows > 12_000 or rows**2 * width > 2.5e9 or rows * self.target.n_classes**2 > 5e7:
+        if (
+            self.losses.is_tail
+            or rows > 12_000
+            or rows**2 * width > 2.5e9
+            or rows * self.target.n_classes**2 > 5e7
+        ):
             return
         strength = f"C=log(0.1, {100 if rows <= 3000 else 30}, mean=3)"
         gamma = f"gamma={gamma_range(width)}"
         if not self.target.classification:
             model = call("SVR", strength, gamma, "epsilon=log(0.02, 0.4, mean=0.1)")
-            self.draft.add("SVM", self._scaled_target(model))
+            self.draft.add("SVM", self.losses.scaled(model))
         else:
             self.draft.add("SVM", self._calibrated(call("SVC", strength, gamma)))
 
@@ -172,7 +218,8 @@ class Models:
         bends = "QuantileTransformer(n_quantiles=50) SplineTransformer(n_knots=5, degree=1)"
         self.draft.add("Bends", call("make_union", '"passthrough"', bends))
         self.draft.add("Expand", "none @ 3", width <= 64 and 100 <= rows <= 50_000 and "Bends @ 1")
-        self.draft.add("MLP", "Network" in self.draft.rules and "Expand Network")
+        network = "Network" in self.draft.rules and self.losses.shifted("Network")
+        self.draft.add("MLP", network and f"Expand {network}")
 
     def _add_networks(self, size: Size) -> None:
         """Add Network: full-batch on small tables, where a hold-out is too noisy to stop on."""
@@ -182,6 +229,7 @@ class Models:
             "hidden_layer_sizes=(24,) | (64,) | (32, 32) | (64, 32)",
             'activation="relu" | "tanh"',
             'solver="lbfgs"',
+            self.losses.network_loss(),
             "alpha=log(0.03, 60, mean=2)",
             "max_iter=ilog(40, 600, mean=150)",
             "tol=0.00001",
@@ -194,6 +242,7 @@ class Models:
             rows > LARGE and "batch_size=512",
             f"max_iter={clip(min(2e6 / rows, 2e8 / size.cells), 4, 150)}",
             "early_stopping=True",
+            self.losses.network_loss(),
             rows > 20_000 and "n_iter_no_change=5",
         )
         small = rows <= 30_000 and size.cells <= 1_000_000 and width <= 1000
@@ -207,7 +256,7 @@ class Models:
             ("Brief", batched and self._fixed_passes(rows, passes)),
             ("Long", batched and self._fixed_passes(rows, 3 * passes)),
         ):
-            self.draft.add(name, model and self._scaled_target(model))
+            self.draft.add(name, model and self.losses.network(model))
         for name in self.draft.rules.keys() & {"FullBatch", "Brief"}:
             self.draft.add(f"Bagged{name}", self._bagged(name, rows))
         self.draft.choose(
@@ -232,6 +281,7 @@ class Models:
             f"alpha=log(0.003, 1.5, mean={min(max(300 / rows, 0.015), 0.3):.2g})",
             f"batch_size={clip(rows / 40, 32, 128 if self.target.classification else 256)}",
             f"max_iter={passes}",
+            self.losses.network_loss(),
             *(annealed if self.target.classification else adam),
         )
 
@@ -247,7 +297,7 @@ class Models:
             metric and f'metric="{metric}"',
             not metric and width > 8 and 'algorithm="brute"',
         )
-        self.draft.add("Neighbours", model)
+        self.draft.add("Neighbours", not self.losses.is_tail and self.losses.averaging(model))
 
     def add_bayes(self, size: Size) -> None:
         """Add Bayes: Gaussian classifiers, from naive to one covariance for each class."""
@@ -268,9 +318,10 @@ class Models:
         """Add SparseLinear, SparseSVM and, for `counts`, which are never negative, SparseBayes."""
         draft, target = self.draft, self.target
         if not target.classification:
-            draft.add("SparseLinear", "Ridge(alpha=log(0.01, 100, mean=1))")
+            ridge = self.losses.unscaled("Ridge(alpha=log(0.01, 100, mean=1))")
+            draft.add("SparseLinear", self.losses.shifted(ridge) or ridge)
             model = 'LinearSVR(C=log(0.01, 10), loss="squared_epsilon_insensitive")'
-            draft.add("SparseSVM", self._scaled_target(model))
+            draft.add("SparseSVM", self.losses.scaled(model))
             return
         linear = call(
             "LogisticRegression",
@@ -286,22 +337,10 @@ class Models:
             counts and "ComplementNB(alpha=log(0.01, 3, mean=0.3)) @ 1",
         )
 
-    def _log_target(self) -> Pipeline:
-        """Bounded near the training range, or one odd row could get an absurd prediction."""
-        logarithm = FunctionTransformer(np.log, np.exp, check_inverse=False)
-        limits = {"a_min": -0.1, "a_max": 1.1}
-        bound = FunctionTransformer(inverse_func=np.clip, inv_kw_args=limits, check_inverse=False)
-        return make_pipeline(logarithm, MinMaxScaler(), bound, StandardScaler())
-
     def _can_stop_early(self, rows: int) -> bool:
-        """Whether a tenth of a training fold makes a useful, stratified hold-out."""
-        return rows >= 500 and (not self.target.classification or self.target.rarest >= 10)
-
-    def _scaled_target(self, model: str) -> str:
-        if self.target.classification:
-            return model
-        arguments = (f"regressor={model}", "transformer=Target", "check_inverse=False")
-        return call("TransformedTargetRegressor", *arguments)
+        """Whether a random tenth of a training fold makes a useful, stratified hold-out."""
+        has_classes = not self.target.classification or self.target.rarest >= 10
+        return rows >= 500 and has_classes and self.target.rows == "independent"
 
     def _bagged(self, model: str, rows: int) -> str:
         """Average a few fits that differ by their seed, or return "" where that cannot be done."""
@@ -318,15 +357,17 @@ class Models:
 
     def _calibrated(self, model: str, *, ensemble: bool = False) -> str:
         """Give the model probabilities, or return "" where a class is too rare for inner folds."""
-        if self.target.rarest < 3:
+        folds = self.target.inner_folds(3, stratified=True)
+        if self.target.rarest < 3 or not folds:
             return ""
         return call(
             "CalibratedClassifierCV",
             f"estimator={model}",
             # Not "temperature": scikit-learn 1.9 misreads labels such as 1, 2, 3 there.
             self.target.rarest >= 100 and 'method="sigmoid" @ 2 | "isotonic"',
-            "cv=StratifiedKFold(3, shuffle=True)",
-            f"ensemble={ensemble}",
+            f"cv={folds}",
+            # Without an ensemble, scikit-learn 1.9 gives the splitter no groups.
+            f"ensemble={ensemble or self.target.rows == 'grouped'}",
         )
 
 

@@ -18,7 +18,7 @@ from sklearn_pge.spaces.features import Features
 from sklearn_pge.spaces.named import add_auto, add_dolap2019, add_ngrams
 from sklearn_pge.spaces.steps_dict import grammar_of_steps
 from sklearn_pge.spaces.table import Table, describe
-from sklearn_pge.spaces.target import describe_target
+from sklearn_pge.spaces.target import Use, describe_target
 
 _NAMED = {"auto": add_auto, "dolap2019": add_dolap2019, "ngrams": add_ngrams}
 
@@ -28,8 +28,7 @@ def preprocessing_grammar(
     space: str | Grammar | Mapping[str, Any],
     X: Any,
     y: Any,
-    *,
-    weighted: bool = False,
+    use: Use | None = None,
 ) -> Grammar:
     """Return the grammar of the pipelines that end in `estimator`, the baseline its first start.
 
@@ -46,8 +45,8 @@ def preprocessing_grammar(
         The raw features.
     y : array-like of shape (n_samples,)
         The target.
-    weighted : bool, default=False
-        Whether a named space leaves out the steps that cannot honour ``sample_weight``.
+    use : Use, default=None
+        A named space leaves out the steps that cannot honour its weights or its groups.
 
     Returns
     -------
@@ -68,7 +67,7 @@ def preprocessing_grammar(
         raise TypeError(f"`estimator` must be an estimator instance; got {estimator!r}.")
     task = "classification" if is_classifier(estimator) else None
     task = "regression" if is_regressor(estimator) else task
-    target = describe_target(y, task, weighted=weighted)
+    target = describe_target(y, task, use or Use())
     if isinstance(space, Grammar | Mapping):
         own = space if isinstance(space, Grammar) else grammar_of_steps(space)
         readable = task is not None and not reads_raw_data(estimator)

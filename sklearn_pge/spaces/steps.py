@@ -73,6 +73,7 @@ def add_weigh(draft: Draft, *, counts: bool, words: bool) -> None:
 def add_balance(draft: Draft, size: Size, target: Target, *, interpolate: bool = True) -> None:
     """Add the rule Balance. Samplers cannot carry weights, and are of no use to even classes."""
     uneven = target.classification and not target.weighted and target.imbalance >= 1.5
+    uneven = uneven and target.objective.threshold is None  # which keeps the probabilities fair
     grow = uneven and target.oversampled <= 3 and size.rows * target.oversampled <= 200_000
     smote = f"SMOTE(k_neighbors={clip(target.rarest - 1, 1, 5)})"
     draft.add(

@@ -1,10 +1,21 @@
 """Describe y, as far as it decides which steps can work."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+
+from sklearn_pge.metric import Objective
+from sklearn_pge.rows import Rows
+
+
+class Use(NamedTuple):
+    """How the model will be fitted and judged."""
+
+    weighted: bool = False
+    objective: Objective = Objective()
+    rows: Rows = "independent"
 
 
 @dataclass(frozen=True)
@@ -14,6 +25,8 @@ class Target:
     #: "classification", "regression", or None for a target that no supervised step can use.
     task: str | None
     weighted: bool
+    objective: Objective
+    rows: Rows
     n_classes: int = 1
     #: Rows of the rarest class that every training fold is taken to have: half of them.
     rarest: int = 0
@@ -22,6 +35,13 @@ class Target:
     #: How many times longer the table is once every class is as common as the commonest.
     oversampled: float = 1.0
     positive: bool = False
+    not_negative: bool = False
+    #: The least prediction that makes sense: for counts, or in the domain of the metric.
+    floor: float | None = None
+    #: Whether y comes so near to that floor that boosting may pass it.
+    near_floor: bool = False
+    #: The labels, in the order of `Objective.class_costs`.
+    classes: tuple[Any, ...] = ()
 
     @property
     def classification(self) -> bool:
@@ -33,23 +53,47 @@ class Target:
         """Whether steps may learn from y although they take no weights."""
         return self.task is not None and not self.weighted
 
+    def inner_folds(self, count: int, *, stratified: bool = False) -> str:
+        """Write a splitter that a step can use without a leak, or return "" if there is none."""
+        name = "Stratified" * stratified + "Group" * (self.rows == "grouped") + "KFold"
+        shuffle = ", shuffle=True" * (self.rows == "independent")
+        return "" if self.rows == "dependent" else f"{name}({count}{shuffle})"
 
-def describe_target(y: Any, task: str | None, *, weighted: bool) -> Target:
+
+def describe_target(y: Any, task: str | None, use: Use) -> Target:
     """Describe y for the task. Several outputs give a Target without a task."""
     if task is None or y is None:
-        return Target(None, weighted)
+        return Target(None, *use)
     values = np.asarray(y)
     if values.ndim == 0 or values.size != len(values):
-        return Target(None, weighted)
+        return Target(None, *use)
     values = values.ravel()
     if task == "regression":
-        return Target(task, weighted, positive=bool((values.astype(float) > 0).all()))
+        return _describe_numbers(values.astype(float), use)
     counts = pd.Series(values).value_counts().to_numpy()
     return Target(
         task,
-        weighted,
+        *use,
+        classes=tuple(np.unique(values).tolist()) if use.objective.class_costs else (),
         n_classes=len(counts),
         rarest=int(counts.min()) // 2,
         imbalance=float(counts.max() / counts.min()),
         oversampled=float(counts.max() * len(counts) / counts.sum()),
+    )
+
+
+def _describe_numbers(values: np.ndarray, use: Use) -> Target:
+    least, domain, floor = values.min(), use.objective.domain, None
+    if least >= 0 and domain == "positive":
+        small = least if least > 0 else max(values.mean(), 1e-300) / 20
+        floor = 10.0 ** np.floor(np.log10(small)).item()
+    elif least >= 0 and (domain != "any" or not (values % 1).any()):
+        floor = 0.0
+    return Target(
+        "regression",
+        *use,
+        positive=bool(least > 0),
+        not_negative=bool(least >= 0),
+        floor=floor,
+        near_floor=domain != "any" or bool(least < values.std() / 4),
     )

@@ -14,6 +14,7 @@ from sklearn_pge.strategies.embedding import Embedding, Point
 # Bounds that keep the time for a proposal flat however long the search is.
 _MAX_OBSERVATIONS = 150
 _MAX_POOL = 250
+_MAX_PRICED = 40
 # Chosen on the tables of `benchmarks/trials.py --own`.
 _SCALE = 0.5
 _NOISE = 0.01
@@ -70,7 +71,11 @@ class Surrogate:
             return None
         order = np.argsort(-self._merit(points).round(6), kind="stable")
         ranked = [points[i] for i in order[:_MAX_POOL]]
-        affordable = (point for point in ranked if is_affordable(point.derivation))
+        # Pricing takes time, so it samples the less promising ones.
+        priced = (
+            ranked[: _MAX_PRICED // 2] + ranked[_MAX_PRICED // 2 :: 2 * _MAX_POOL // _MAX_PRICED]
+        )
+        affordable = (point for point in priced if is_affordable(point.derivation))
         chosen = next(affordable, ranked[0]) if self.weigh_cost else ranked[0]
         self._pool = {point.derivation: point for point in ranked if point is not chosen}
         self._pending[chosen.derivation] = chosen

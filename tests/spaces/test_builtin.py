@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
+import warnings
 
 import joblib
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 from raw_tables import messy_frame, texts
 from scipy import sparse
 from sklearn import config_context
+from sklearn.base import clone
 from sklearn.datasets import make_classification
 from sklearn.utils.validation import has_fit_parameter
 
@@ -147,7 +149,7 @@ def test_a_wide_table_gets_a_short_text_and_no_products():
 def test_starts_begin_with_a_linear_model_and_hold_every_family(task, rows):
     grammar = builtin_grammar(*numbers(rows, 8), task)
     assert grammar.starts[0]["Model"] == "Linear"
-    assert len(grammar.starts) == 1 + len(priors.load()[priors.shape(task, rows)]["starts"])
+    assert len(grammar.starts) >= 2 + len(priors.load()[priors.shape(task, rows)]["starts"])
     texts = " ".join(grammar.derivation(start).text for start in grammar.starts)
     assert all(model in texts for model in ("HistGradientBoosting", "MLP", "ExtraTrees"))
 
@@ -248,3 +250,21 @@ def test_several_outputs_and_unknown_tasks_are_refused():
         builtin_grammar(X, np.c_[y, y], "classification")
     with pytest.raises(ValueError, match="task must be"):
         builtin_grammar(X, y, "clustering")
+
+
+def test_no_forest_of_many_classes_takes_gigabytes():
+    y = np.repeat(np.arange(500), 10)
+    X = np.random.default_rng(0).normal(size=(len(y), 20))
+    grammar = builtin_grammar(X, y, "classification")
+    forest = grammar.build({"Family": "Trees", "TreeModel": "Forest", "Forest": "ExtraTrees"})[-1]
+    tree = clone(forest).set_params(n_estimators=1).fit(X, y).estimators_[0].tree_
+    assert forest.n_estimators * tree.value.nbytes < 3e8
+    assert "SVM" not in grammar.rules
+
+
+def test_a_million_sparse_columns_are_cut_to_what_a_solver_can_hold():
+    X = sparse.random_array((200, 1_000_000), density=1e-5, format="csr", rng=0)
+    y = np.arange(200) % 20
+    with warnings.catch_warnings(action="ignore"):
+        pipeline = builtin_grammar(X, y, "classification").build({})
+        assert pipeline[:-1].fit_transform(X, y).shape == (200, 100_000)

@@ -1,0 +1,69 @@
+"""Score made-up predictions with the user's scorer, which needs none of its private attributes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+from sklearn.utils import _safe_indexing
+
+from sklearn_pge.evaluation.folds import count_rows
+from sklearn_pge.evaluation.isolation import silenced
+from sklearn_pge.evaluation.metadata import Metadata, take_rows
+from sklearn_pge.evaluation.scoring import Scoring, stand_in
+
+_SIMULATED_POSITIVES = 200
+_SIMULATED_ROWS = 2_000, 40_000
+
+
+class Probe(NamedTuple):
+    """The scorer that a search maximises, and what else of the data it may look at."""
+
+    scoring: Scoring
+    X: Any
+    metadata: Metadata
+    classes: np.ndarray | None
+
+    def score(self, y: np.ndarray, predicted: np.ndarray, rows: np.ndarray | None = None) -> float:
+        """NaN where the scorer raises. The values of y stand in `rows`, or else in the first."""
+        n_rows = count_rows(self.X)
+        rows = np.arange(len(y)) % n_rows if rows is None else rows
+        X = _safe_indexing(self.X, rows) if self.scoring.needs_pipeline else None
+        try:
+            with silenced():
+                metadata = take_rows(self.metadata, rows, n_rows)
+                scores, _ = self.scoring(stand_in(predicted, None, self.classes), X, y, metadata)
+            return scores[self.scoring.target(scores)]
+        except Exception:
+            return np.nan
+
+
+def best_threshold(probe: Probe, chances: np.ndarray, rows: np.ndarray | None = None) -> float:
+    """The threshold with the best expected score, if `chances` are fair probabilities.
+
+    The labels are simulated from those, so the choice cannot fit the noise in the real ones.
+    """
+    assert probe.classes is not None
+    rarer = max(min(chances.mean(), 1 - chances.mean()), 1e-6)
+    size = int(np.clip(_SIMULATED_POSITIVES / rarer, *_SIMULATED_ROWS))
+    places = np.argsort(chances, kind="stable")[
+        (2 * np.arange(size) + 1) * len(chances) // (2 * size)
+    ]
+    chances, rows = chances[places], None if rows is None else rows[places]
+    # As many positives as are expected in every stretch of the rows, with no luck in it.
+    expected = np.r_[0, chances.cumsum()]
+    y = probe.classes[np.diff(expected.round()).astype(int)]
+    # Only where that is a whole number does rounding not favour one cut over the next.
+    cuts = np.flatnonzero(
+        abs(expected - expected.round())[:-1] <= np.minimum(chances, 1 - chances) / 2
+    )
+    odds = logit(chances[cuts].clip(1e-4, 1 - 1e-4))
+    low, high = odds[[0, -1]]
+    for n_points in (11, 7):
+        grid = np.linspace(low, high, n_points)
+        tried = np.unique(np.searchsorted(odds, grid).clip(max=len(cuts) - 1))
+        labels = (probe.classes[(np.arange(size) >= cut).astype(int)] for cut in cuts[tried])
+        scores = np.nan_to_num([probe.score(y, found, rows) for found in labels], nan=-np.inf)
+        tied = tried[scores == scores.max()]
+        best, step = odds[tied[len(tied) // 2]], 0.75 * (grid[1] - grid[0])
+        low, high = best - step, best + step
+    return float(expit(best))
