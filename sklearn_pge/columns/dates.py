@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -181,7 +182,14 @@ def infer_date(cells: list[Any], *, forced: bool = False, formats: Any = ()) -> 
     are_seasons = 2 * len({text.replace("-", "/") for text in texts[:30]} & {*seasons}) > len(texts)
     if not forced and (are_seasons or not few_strays(n_read, len(texts) - n_read)):
         return None
-    chosen = [*formats, *(_choose(parts, texts[0]) for parts in rivals.values())]
+    chosen = list(formats)
+    for parts in rivals.values():
+        try:
+            chosen.append(_choose(parts, texts[0]))
+        except AmbiguousDates:
+            n_ambiguous = sum(len(next(iter(part.values()))) for part in parts)
+            if not few_strays(n_read - n_ambiguous, n_ambiguous):
+                raise
     times = _parse(texts, chosen)
     reading: Reading = {"kind": "date", "formats": sorted(chosen)} if chosen else {"kind": "date"}
     if strays := sorted({texts[at] for at in np.flatnonzero(np.isnat(times.local))}):
@@ -214,8 +222,15 @@ def _choose(parts: list[dict[str, np.ndarray]], example: str) -> str:
 
 def read_date(cells: list[Any], reading: Reading) -> Outputs:
     """Return the parts of the date in each cell."""
-    texts, formats = _date_texts(cells), reading.get("formats", [])
+    texts, formats = _date_texts(cells), list(reading.get("formats", ()))
     times = _parse(texts, formats)
+    if any(re.search("[0-9]", texts[at]) for at in np.flatnonzero(np.isnat(times.local))):
+        # In a format that training did not have, other rows may settle day and month.
+        with suppress(AmbiguousDates):
+            found = (infer_date(texts, forced=True, formats=formats) or {}).get("formats", [])
+            times = _parse(texts, formats + [order for order in found if "%Y" in order])
+        strays = {stray.casefold() for stray in reading.get("strays", ())}
+        times.local[[text.casefold() in strays for text in texts]] = _NAT
     unread = [as_ascii(cells[at]) for at in np.flatnonzero(np.isnat(times.local))]
     like = f" like {' or '.join(formats)}, or one that is unambiguous" if formats else ""
     check_strays(unread, reading, f"is not a date{like or ' that is unambiguous'}")

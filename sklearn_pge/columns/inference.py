@@ -12,7 +12,7 @@ from sklearn_pge.columns.cells import Reading, as_ascii, as_text, distinct, is_b
 from sklearn_pge.columns.dates import AmbiguousDates, infer_date, infer_zones, times_of
 from sklearn_pge.columns.durations import infer_duration
 from sklearn_pge.columns.lists import infer_tags, infer_vector
-from sklearn_pge.columns.quantities import infer_number
+from sklearn_pge.columns.number_inference import infer_number
 
 #: Scripts that put no spaces between words: Thai, Lao, Tibetan, Burmese, Khmer, Japanese, Chinese.
 UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]")

@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Self
@@ -18,7 +19,7 @@ from sklearn_pge.columns.dates import DATE_PARTS, date_parts, read_date, times_o
 from sklearn_pge.columns.durations import read_duration
 from sklearn_pge.columns.inference import complete, holds_numbers, infer
 from sklearn_pge.columns.lists import read_tags, read_vector
-from sklearn_pge.columns.quantities import check_numbers, number_outputs, read_number
+from sklearn_pge.columns.number_reading import check_numbers, number_outputs, read_number
 
 #: The options that a reading of each kind may have. Later releases may add some, but never change
 #: what one means, or what its absence means: stored readers consist of them.
@@ -204,6 +205,8 @@ class ColumnReader(TransformerMixin, BaseEstimator):
         """The columns of X, under the names that they had in `fit`."""
         table, named = split_table(X)
         if named and hasattr(self, "feature_names_in_"):
+            if not table.keys() >= self._outputs.keys():
+                table = _with_names_of(self.readings_, table)
             if isinstance(X, list | tuple) and table.keys() <= self.readings_.keys():
                 # A dict may leave out what is missing, but a key that is misspelled is an error.
                 table = dict.fromkeys(self.readings_, pd.Series([None] * len(X))) | dict(table)
@@ -329,6 +332,19 @@ def _checked(name: Any, value: Any) -> Reading:
     if unknown := set(reading.get("parts", ())) - {*DATE_PARTS, "day_of_year"}:
         raise ValueError(f"Column {name!r} asks for unknown parts of a date: {sorted(unknown)}.")
     return reading
+
+
+def _with_names_of(known: Iterable[str], table: Mapping[str, Any]) -> dict[str, Any]:
+    """Rename each column whose name differs from just one known name, in case or spaces only."""
+    names = defaultdict(list)
+    for name in known:
+        names[as_text(name).casefold()].append(name)
+    renamed = {}
+    for name, values in table.items():
+        like = names[as_text(name).casefold()]
+        is_free = len(like) == 1 and like[0] not in table and like[0] not in renamed
+        renamed[like[0] if is_free else name] = values
+    return renamed
 
 
 def _check_present(names: Iterable[str], table: Mapping[str, Any]) -> None:

@@ -276,6 +276,13 @@ def test_ambiguous_dates_are_not_guessed(written, cause):
         ColumnReader({"a": "date"}).fit(pd.DataFrame({"a": written}))
 
 
+def test_other_rows_settle_a_format_that_training_lacked():
+    assert_array_equal(read(DAYS, DMY), parts(DAYS))
+    with pytest.warns(UserWarning, match="03-04-2021"):
+        found = read([*DMY, "03-04-2021"], ["03-04-2021", "25-04-2021"])
+    assert np.isnan(found[:, 0]).tolist() == [True, False]
+
+
 def test_one_late_row_settles_day_and_month():
     values = [f"{1 + i % 12}/{1 + i % 11}/{2000 + i % 23}" for i in range(20_000)] + ["13/1/2020"]
     assert read(values)[11, 2:4].tolist() == [1, 12]

@@ -103,9 +103,10 @@ def test_fixed_readings_read_each_row_alike_whichever_rows_are_fitted():
 
 def test_a_dict_may_lack_a_key_but_not_misspell_it():
     reader = ColumnReader().fit(FRAME[["age", "colour"]])
+    assert reader.transform([{"colour": "red", " Age": 30}])["age"][0] == 30
     assert np.isnan(reader.transform([{"colour": "red"}])["age"][0])
     with pytest.raises(ValueError, match=r"missing the columns.*age"):
-        reader.transform([{"colour": "red", "Age": 30}])
+        reader.transform([{"colour": "red", "agee": 30}])
 
 
 def test_the_input_is_left_alone():

@@ -75,7 +75,7 @@ def test_tables_and_text_predict_the_same_without_this_package(tabular, preproce
         "mixed names": (quick(), frame.rename(columns={"age": 3}), labels),
         "texts": (quick(), *texts(60)),
         "sparse": (quick("regression"), sparse, y),
-        "vote": (quick(n_iter=5, ensemble_size=3), frame.drop(columns="notes"), labels),
+        "ensemble": (quick(n_iter=5, ensemble_size=3), frame.drop(columns="notes"), labels),
         "mean": (quick(unlike, ensemble_size=2, racing=False), X, y),
         "ngrams": (DataPipelineSearchCV(GaussianNB(), "ngrams", n_iter=2, cv=2), *texts(60)),
         "set_output": (quick(own), *load_iris(return_X_y=True, as_frame=True)),

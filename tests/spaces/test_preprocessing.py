@@ -28,7 +28,7 @@ from sklearn_pge.grammar import Grammar
 from sklearn_pge.spaces import preprocessing_grammar
 
 X, y = load_iris(return_X_y=True)
-GAPPY = np.where(np.arange(X.size).reshape(X.shape) % 7 == 0, np.nan, X)
+INCOMPLETE = np.where(np.arange(X.size).reshape(X.shape) % 7 == 0, np.nan, X)
 
 
 def names(pipeline):
@@ -43,13 +43,13 @@ def baseline(estimator, space, X=X, y=y):
 @pytest.mark.parametrize("space", ["auto", "dolap2019"])
 @pytest.mark.parametrize("data", [X, pd.DataFrame(X), X.tolist(), (X * 10).astype(int)])
 def test_clean_numbers_have_a_bare_baseline(space, data):
-    ready_for_gaps = space == "auto" and isinstance(data, pd.DataFrame)
-    assert baseline(SVC(), space, data) == ["SimpleImputer"] * ready_for_gaps
+    has_imputer = space == "auto" and isinstance(data, pd.DataFrame)
+    assert baseline(SVC(), space, data) == ["SimpleImputer"] * has_imputer
 
 
 def test_the_baseline_holds_only_what_the_estimator_needs():
-    assert baseline(SVC(), "auto", GAPPY) == ["SimpleImputer"]
-    assert baseline(DecisionTreeClassifier(), "auto", GAPPY) == []
+    assert baseline(SVC(), "auto", INCOMPLETE) == ["SimpleImputer"]
+    assert baseline(DecisionTreeClassifier(), "auto", INCOMPLETE) == []
     assert baseline(MultinomialNB(), "auto", X - 3) == ["MinMaxScaler"]
     assert baseline(SVC(), "auto", sparse.csr_array(X)) == []
     assert baseline(GaussianNB(), "auto", sparse.csr_array(X)) == ["FunctionTransformer"]
@@ -61,13 +61,13 @@ def test_the_baseline_holds_only_what_the_estimator_needs():
     [LogisticRegression(C=3), MultinomialNB(), HistGradientBoostingClassifier(max_iter=2), Ridge()],
     ids=lambda estimator: type(estimator).__name__,
 )
-@pytest.mark.parametrize("data", ["frame", "texts", "gaps", "sparse"])
+@pytest.mark.parametrize("data", ["frame", "texts", "missing", "sparse"])
 def test_auto_proposes_only_what_the_estimator_takes(estimator, data):
     features, labels = {
         "frame": messy_frame(80),
         "texts": texts(80),
-        "gaps": (GAPPY - 3, y > 0),
-        "sparse": (sparse.csr_array(GAPPY), y > 0),
+        "missing": (INCOMPLETE - 3, y > 0),
+        "sparse": (sparse.csr_array(INCOMPLETE), y > 0),
     }[data]
     labels = np.unique(labels, return_inverse=True)[1]
     grammar = preprocessing_grammar(estimator, "auto", features, labels)
@@ -160,8 +160,8 @@ def test_a_space_without_skippable_steps_gains_the_bare_baseline():
 
 def test_the_baseline_keeps_those_of_the_users_steps_that_the_data_needs():
     space = {"impute": [None, KNNImputer(), SimpleImputer()], "scale": [StandardScaler(), None]}
-    assert baseline(SVC(), space, GAPPY) == ["KNNImputer"]
-    assert preprocessing_grammar(SVC(), space, GAPPY, y).count() == 6
+    assert baseline(SVC(), space, INCOMPLETE) == ["KNNImputer"]
+    assert preprocessing_grammar(SVC(), space, INCOMPLETE, y).count() == 6
 
     sentences, labels = ["good day", "bad day"] * 5, [0, 1] * 5
     space = {"count": [CountVectorizer(), CountVectorizer(binary=True)], "idf": TfidfTransformer()}
@@ -176,7 +176,7 @@ def test_the_baseline_keeps_those_of_the_users_steps_that_the_data_needs():
 
 
 @pytest.mark.parametrize("estimator", [SVC(), DecisionTreeClassifier()])
-@pytest.mark.parametrize("data", [messy_frame(40), (GAPPY, y)])
+@pytest.mark.parametrize("data", [messy_frame(40), (INCOMPLETE, y)])
 def test_raw_data_is_prepared_for_steps_that_cannot_read_it(estimator, data):
     space = {"scale": [None, StandardScaler()], "reduce": [None, PCA(2)]}
     grammar = preprocessing_grammar(estimator, space, *data)
