@@ -140,10 +140,10 @@ def _infer_marks(numerals: list[str], units: list[str]) -> Reading:
     if any(len(numeral) > 3 for numeral in others):
         return {}
     keeps_zeros = any(numeral.endswith("0") for numeral in pointed)
-    is_money = any(is_money(unit) and "/" not in unit for unit in units)
+    are_prices = any(is_money(unit) and "/" not in unit for unit in units)
     largest = max(map(float, pointed))
     if len(pointed) >= 3 and (len(others) >= 3 or (others and keeps_zeros)):
         return {"thousands": "."}
-    if is_money and (largest > 3 or others):  # but a litre of fuel costs 1.859 €
+    if are_prices and (largest > 3 or others):  # but a litre of fuel costs 1.859 €
         return {"thousands": "."}
     return {} if others else {"ambiguous_up_to": largest}

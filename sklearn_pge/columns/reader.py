@@ -3,8 +3,7 @@
 import copy
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -15,24 +14,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from sklearn_pge.columns.categories import Levels, spelling
 from sklearn_pge.columns.cells import NA_TEXTS, Outputs, Reading, as_text, distinct, split_table
-from sklearn_pge.columns.dates import DATE_PARTS, date_parts, read_date, times_of
+from sklearn_pge.columns.dates import date_parts, read_date, times_of
 from sklearn_pge.columns.durations import read_duration
-from sklearn_pge.columns.inference import complete, holds_numbers, infer
+from sklearn_pge.columns.inference import holds_numbers
 from sklearn_pge.columns.lists import read_tags, read_vector
-from sklearn_pge.columns.number_reading import check_numbers, number_outputs, read_number
-
-#: The options that a reading of each kind may have. Later releases may add some, but never change
-#: what one means, or what its absence means: stored readers consist of them.
-_OPTIONS = {
-    "number": "units abbreviated decimal thousands ambiguous_up_to bounds strays other",
-    "category": "exact codes ambiguous_dates",
-    "date": "formats zones parts strays",
-    "duration": "zone strays",
-    "text": "",
-    "tags": "separator",
-    "vector": "length",
-    "drop": "reason",
-}
+from sklearn_pge.columns.number_reading import check_numbers, read_number
+from sklearn_pge.columns.readings import (
+    check_present,
+    checked_reading,
+    given_readings,
+    infer_readings,
+    naming_column,
+    output_columns,
+)
 
 
 class ColumnReader(TransformerMixin, BaseEstimator):
@@ -130,7 +124,7 @@ class ColumnReader(TransformerMixin, BaseEstimator):
         table = self._aligned(X)
         columns = {}
         for name, outputs in self._outputs.items():
-            with _naming(name):
+            with naming_column(name):
                 found = self._read(name, table[name])
             for output, (suffix, kind) in outputs.items():
                 columns[output] = _typed(found[suffix], kind)
@@ -192,7 +186,9 @@ class ColumnReader(TransformerMixin, BaseEstimator):
             self._prepare()
 
     def _prepare(self) -> None:
-        readings = {name: _checked(name, reading) for name, reading in self.readings_.items()}
+        readings = {
+            name: checked_reading(name, reading) for name, reading in self.readings_.items()
+        }
         self._outputs = output_columns(readings)
         self._levels = {name: Levels(found, readings[name]) for name, found in self.levels_.items()}
         self._dtypes = {
@@ -210,7 +206,7 @@ class ColumnReader(TransformerMixin, BaseEstimator):
             if isinstance(X, list | tuple) and table.keys() <= self.readings_.keys():
                 # A dict may leave out what is missing, but a key that is misspelled is an error.
                 table = dict.fromkeys(self.readings_, pd.Series([None] * len(X))) | dict(table)
-            _check_present(self._outputs, table)
+            check_present(self._outputs, table)
             return table
         if len(table) != self.n_features_in_:
             raise ValueError(
@@ -255,85 +251,6 @@ class ColumnReader(TransformerMixin, BaseEstimator):
         return pd.Categorical.from_codes(numbers[codes], dtype=dtype, validate=False)
 
 
-def given_readings(columns: Any, table: Mapping[str, pd.Series]) -> dict[str, Reading]:
-    """Return what `columns` says, as readings, and check that it suits the table."""
-    if not table or not len(next(iter(table.values()))):
-        raise ValueError("X has no rows or no columns.")
-    if not isinstance(columns, Mapping | None):
-        raise TypeError(f"columns must be a dict from names to kinds; got {columns!r}.")
-    given = {str(name): _checked(name, value) for name, value in (columns or {}).items()}
-    _check_present([name for name in given if "reason" not in given[name]], table)
-    return given
-
-
-def infer_readings(table: Mapping[str, pd.Series], given: dict[str, Reading]) -> dict[str, Reading]:
-    """Return the reading of each column, with one warning for all that the user must know."""
-    readings, notes = {}, []
-    for name, values in table.items():
-        with _naming(name):
-            if name in given:
-                readings[name] = complete(given[name], values)
-            else:
-                readings[name], note = infer(name, values)
-                notes += [note] if note else []
-    if all(reading["kind"] == "drop" for reading in readings.values()):
-        for name in [name for name in table if name not in given]:  # there is nothing else to use
-            is_constant = readings[name]["reason"] == "constant"
-            kind = "number" if holds_numbers(table[name]) else "category" if is_constant else "text"
-            readings[name] = {"kind": kind}
-    if len(notes) > 10:
-        notes[10:] = [f"The like goes for {len(notes) - 10} more columns."]
-    identifiers = [name for name in readings if readings[name].get("reason") == "identifier"]
-    if identifiers := [name for name in identifiers if name not in given]:
-        notes.append(f"Left out as identifiers, since their values do not repeat: {identifiers}.")
-    if notes:
-        warnings.warn("\n".join(notes), UserWarning, stacklevel=3)
-    return readings
-
-
-def output_columns(readings: dict[str, Reading]) -> dict[str, dict[str, tuple[str, str]]]:
-    """For each column in use, the suffix and the kind of each output, by the output's name."""
-    taken, columns = set(readings), {}
-    for name, reading in readings.items():
-        kinds = {"": reading["kind"]}
-        if reading["kind"] == "drop":
-            continue
-        if reading["kind"] == "number":
-            kinds = number_outputs(reading)
-        elif reading["kind"] == "duration":
-            kinds = {"": "number"}
-        elif reading["kind"] == "date":
-            kinds = {f"_{part}": "number" for part in reading.get("parts", DATE_PARTS)}
-        elif reading["kind"] == "vector":
-            if "length" not in reading:
-                raise ValueError(f'The fixed reading of column {name!r} needs a "length".')
-            kinds = {f"_{at}": "number" for at in range(reading["length"])}
-        outputs = {}
-        for suffix, kind in kinds.items():
-            output = name + suffix
-            while suffix and output in taken:
-                output += "_"
-            taken.add(output)
-            outputs[output] = suffix, kind
-        columns[name] = outputs
-    return columns
-
-
-def _checked(name: Any, value: Any) -> Reading:
-    reading = dict(value) if isinstance(value, Mapping) else {"kind": value}
-    kind = reading.get("kind")
-    if not isinstance(kind, str) or kind not in _OPTIONS:
-        raise ValueError(f"The kind of column {name!r} must be one of {[*_OPTIONS]}; got {kind!r}.")
-    if len(reading) > 1 and (unknown := reading.keys() - {"kind", *_OPTIONS[kind].split()}):
-        raise ValueError(
-            f"The reading of column {name!r} has options that this release does not know: "
-            f"{sorted(unknown)}. Those of a {kind} are {_OPTIONS[kind].split()}."
-        )
-    if unknown := set(reading.get("parts", ())) - {*DATE_PARTS, "day_of_year"}:
-        raise ValueError(f"Column {name!r} asks for unknown parts of a date: {sorted(unknown)}.")
-    return reading
-
-
 def _with_names_of(known: Iterable[str], table: Mapping[str, Any]) -> dict[str, Any]:
     """Rename each column whose name differs from just one known name, in case or spaces only."""
     names = defaultdict(list)
@@ -345,19 +262,6 @@ def _with_names_of(known: Iterable[str], table: Mapping[str, Any]) -> dict[str, 
         is_free = len(like) == 1 and like[0] not in table and like[0] not in renamed
         renamed[like[0] if is_free else name] = values
     return renamed
-
-
-def _check_present(names: Iterable[str], table: Mapping[str, Any]) -> None:
-    if absent := [name for name in names if name not in table]:
-        raise ValueError(f"X is missing the columns {absent}.")
-
-
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"Cannot read column {name!r}: {error}") from None
 
 
 def _read_text(cells: list[Any], reading: Reading) -> Outputs:

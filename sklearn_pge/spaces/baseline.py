@@ -58,8 +58,7 @@ def baseline_steps(features: Features, accepts: Accepts) -> str:
     if table.numeric and not table.dropped("identifier"):
         return numbers or "none"
     text = features.counter(word_limit(features, accepts))
-    columns = features.columns(numbers=numbers, categories="OneHot", text=text, sparse=sparse)
-    return sequence(features.opening(), columns) or "none"
+    return features.columns(numbers=numbers, categories="OneHot", text=text, sparse=sparse)
 
 
 def word_limit(features: Features, accepts: Accepts) -> str:

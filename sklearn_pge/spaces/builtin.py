@@ -126,7 +126,7 @@ def add_table(features: Features, models: Models) -> None:
     _add_scaled(draft, features, models)
     prose = any(column.length > 60 for column in features.texts)
     draft.choose("Family", Trees=4, Scaled=4, Sparse=4 if prose else 1)
-    draft.add("Pipeline", sequence(features.opening(), "Family"))
+    draft.add("Pipeline", "Family")
 
 
 def _add_words(draft: Draft, features: Features, models: Models) -> None:

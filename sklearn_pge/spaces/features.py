@@ -71,7 +71,7 @@ class Features:
         words = sum(min(max(c.distinct, 1), self.max_words) for c in self.texts + self.tags)
         return self.number_width + (levels if one_hot else len(self.categories)) + words
 
-    def opening(self) -> str:
+    def _first_step(self) -> str:
         """Return the first step, if X needs one: it reads the columns, or finds them by name."""
         table = self.table
         if table.layout in (Layout.RAW, Layout.TEXTS):
@@ -95,12 +95,12 @@ class Features:
     def lone_text(self) -> str:
         """Return the steps from X to strings, where one text is all that X holds."""
         pick = stateless(itemgetter(self.texts[0].name))
-        return sequence(self.opening(), self.draft.put("pick_text", pick))
+        return sequence(self._first_step(), self.draft.put("pick_text", pick))
 
     def columns(self, *, numbers: str, categories: str, text: str, sparse: bool = False) -> str:
-        """Return the step that sends each kind of column through the given steps."""
+        """Return the steps that read X and send each kind of column through the given steps."""
         if len(self.numbers) == len(self.table.columns):
-            return numbers or "none"
+            return sequence(self._first_step(), numbers) or "none"
         branches = []
         if self.numbers:
             names = self._names("number", self.numbers)
@@ -112,13 +112,14 @@ class Features:
             for number, column in enumerate(columns, 1):
                 named = self._prefixed(column, steps)
                 branches.append(f'("{kind}{number}", {named}, {column.name!r})')
-        return call(
+        joined = call(
             "ColumnTransformer",
             "[" + ",\n ".join(branches) + "]",
             f"sparse_threshold={int(sparse and self.sparse_output)}",
             (self.sparse_output or not self.texts + self.tags)
             and "verbose_feature_names_out=False",
         )
+        return f"{self._first_step()}\n{joined}"
 
     def _prefixed(self, column: Column, steps: str) -> str:
         """Put the column's name before its words, which may be the names of other columns."""

@@ -59,7 +59,7 @@ def _add_auto_table(features: Features, accepts: Accepts) -> Starts:
     else:
         steps.add_select(draft, size, target, keep_sign=not accepts.negative)
     steps.add_balance(draft, size, target)
-    draft.add("Prepared", sequence(features.opening(), "Columns Select Balance"))
+    draft.add("Prepared", "Columns Select Balance")
     return [{"Steps": "Prepared"}]
 
 
@@ -137,13 +137,12 @@ def add_ngrams(features: Features, accepts: Accepts) -> Starts:
     if features.table.only_text:
         counted = sequence(features.lone_text(), "Count", densify(features, accepts))
     else:
-        columns = features.columns(
+        counted = features.columns(
             numbers=sequence(MEAN_IMPUTER, "" if accepts.negative else "MinMaxScaler(clip=True)"),
             categories="OneHot",
             text="Count",
             sparse=accepts.sparse,
         )
-        counted = sequence(features.opening(), columns)
     draft.add("Pipeline", f"{counted} estimator")
     # The nearest to plain word counts, for each column of text.
     plain = {"CountVectorizer__ngram_range": (1, 1), "CountVectorizer__max_features": 100000}

@@ -15,7 +15,7 @@ from sklearn.utils import check_array, indexable
 from sklearn_pge.columns import ColumnReader
 from sklearn_pge.columns.cells import Reading, split_table
 from sklearn_pge.columns.inference import EMOJI, UNSPACED, holds_numbers, sample_rows
-from sklearn_pge.columns.reader import given_readings, infer_readings, output_columns
+from sklearn_pge.columns.readings import given_readings, infer_readings, output_columns
 
 # Vowel signs and accents that combine with a letter, which `\w` does not match.
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"

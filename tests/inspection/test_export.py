@@ -1,4 +1,5 @@
 import ast
+import gzip
 import pickle
 import re
 import subprocess
@@ -27,9 +28,17 @@ from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from stored_calls import calls
 
-from sklearn_pge import DataPipelineSearchCV, Grammar, GrammarSearchCV, builtin_grammar
-from sklearn_pge.inspection import to_python
+from sklearn_pge import (
+    ColumnReader,
+    DataPipelineSearchCV,
+    Grammar,
+    GrammarSearchCV,
+    builtin_grammar,
+)
+from sklearn_pge.inspection import to_python, write_report
+from sklearn_pge.inspection.inlining import package_source
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -112,6 +121,27 @@ def test_a_winner_that_imports_the_reader_is_short(data_dir):
         assert len(to_python(search, row, standalone=False).splitlines()) <= 60
         pipeline = search.grammar_.build(start)
         assert type(pipeline[-1]).__name__ in str(pipeline)
+
+
+def test_no_two_modules_of_the_reader_define_the_same_name():
+    source, _ = package_source(ColumnReader.__module__)
+    names = [
+        getattr(node, "name", None) or node.targets[0].id
+        for node in ast.parse(source).body
+        if isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign)
+    ]
+    assert len(names) == len(set(names)) > 50
+
+
+@pytest.mark.parametrize("name", ["regression", "auto", "own-ensemble"])
+def test_a_search_of_0_4_0_is_written_as_source_and_as_a_report(name, tmp_path):
+    file = Path(__file__).parents[1] / "stored" / "0.4.0" / name / "search.pickle.gz"
+    stored, (_, X, y) = pickle.loads(gzip.decompress(file.read_bytes())), calls()[name]
+    pipeline = run(to_python(stored["search"]))
+    np.testing.assert_allclose(pipeline.fit(X, y).predict(X), stored["predictions"], 1e-5)
+    if name != "own-ensemble":
+        write_report(stored["search"], tmp_path / "report.html")
+        assert "convert values" in (tmp_path / "report.html").read_text()
 
 
 def test_knowledge_pipelines_predict_the_same(knowledge):

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from raw_tables import messy_frame
 from scipy import sparse
+from sklearn import config_context
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, cross_val_score
 
@@ -88,9 +89,12 @@ def test_plain_numbers_get_no_step_of_ours(X):
     assert trees[-1].n_features_in_ == 4
 
 
-def test_plain_numbers_are_found_by_name():
-    model = linear(NUMBERS, NUMBERS["d"]).fit(NUMBERS, NUMBERS["d"])
-    assert_allclose(model.predict_proba(NUMBERS.iloc[:, ::-1]), model.predict_proba(NUMBERS))
+@pytest.mark.parametrize("output", ["default", "pandas", "polars"])
+def test_plain_numbers_are_found_by_name(output):
+    with config_context(transform_output=output):
+        model = linear(NUMBERS, NUMBERS["d"]).fit(NUMBERS, NUMBERS["d"])
+        expected = model.predict_proba(NUMBERS)
+        assert_allclose(model.predict_proba(NUMBERS.iloc[:, ::-1]), expected)
     assert list(model[:-1].get_feature_names_out()) == ["a", "b", "c", "d"]
 
 
