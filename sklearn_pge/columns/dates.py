@@ -69,6 +69,11 @@ class _Group(NamedTuple):
         is_bare = "d" not in spans or ("m" in spans and spans["y"][1] == spans["m"][0])
         is_real = (year >= 1900) & (year < 2100) if is_bare else year >= 1000
         is_real &= (month >= 1) & (month <= 12) & (days.astype("M8[M]") == first)
+        if "w" in fields:  # the first ISO week is the one with January 4 in it
+            fourth = (year - 1970).astype("M8[Y]").astype("M8[D]") + 3
+            monday = fourth - (fourth.astype(np.int64) + 3) % 7
+            days = monday + 7 * (fields["w"] - 1) + (fields.get("d", 1) - 1)
+            is_real = (year >= 1900) & (year < 2100) & (fields["w"] >= 1) & (fields["w"] <= 53)
         micros: Any = 0
         for at, span in enumerate(layout.clock[:3]):
             value = self.number(span)

@@ -120,14 +120,15 @@ def _infer_parsed(cells: list[Any]) -> Reading | None:
     texts = [text for text in (as_ascii(cell)[:200] for cell in few) if not is_blank(text)]
     with_digits = sum(bool(re.search("[0-9]", text)) for text in texts)
     if with_digits and with_digits >= 0.3 * len(texts):
-        if reading := infer_vector(cells, bracketed=True):
+        if reading := infer_vector(cells, square=True):
             return reading
         for infer_kind in (infer_date, infer_duration, infer_number):
             is_likely = len(few) == len(cells) or _reads_some(infer_kind, few)
             if is_likely and (reading := infer_kind(cells)):
                 return reading
         # Whole numbers with marks between them are more often codes or tags.
-        if any("." in text for text in texts) and (reading := infer_vector(cells)):
+        may_be_vectors = any("." in text or text[0] == "(" for text in texts)
+        if may_be_vectors and (reading := infer_vector(cells)):
             return reading
     return infer_tags(cells)
 

@@ -44,7 +44,9 @@ _ZONE_HOURS |= {"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "HST": -10, "PST
 _ZONE_HOURS |= {"MST": -7, "MDT": -6, "EST": -5, "EDT": -4}
 
 _CLOCK = re.compile(r"(?<!0)(00?)[:h](00)(?::(00)(?:[.,:](0+))?)?(?!0)")
-_COMPACT_CLOCK = re.compile(r"(?<=0{8}[T _-])(00)(00)(00)?(?:\.(0+))?(?!0)")
+_COMPACT_CLOCK = re.compile(
+    r"(?:(?<=0{8}[T _-])|(?<=0000-00-00[T _-]))(00)(00)(00)?(?:\.(0+))?(?!0)"
+)
 _OFFSET = re.compile(r"(?: ?[AaPp][Mm])? ?(?:UTC|GMT)?([+-])(00?)(?::?(00))?(?!0)(?: \(.*\)$)?")
 _REGION = re.compile(r"\[?([A-Z][a-z]+(?:/[A-Z][A-Za-z_-]+)+)\]?")
 _WORD = re.compile(r"[AaPp]\. ?[Mm]\.|[^\W\d_]+")
@@ -54,7 +56,7 @@ _COMPACT = {8: (4, 2, 2), 12: (4, 2, 2, 2, 2), 14: (4, 2, 2, 2, 2, 2)}
 class Layout(NamedTuple):
     """Where the fields stand in the texts of one pattern."""
 
-    #: The spans of "y", "m", "d" or the quarter "q", by format. "" is one that needs no choosing.
+    #: The spans of "y", "m", "d", the quarter "q" or the week "w", by format. "" is a sure one.
     orders: dict[str, dict[str, Span]]
     month: int  # where it has a name, else 0
     clock: list[Span]  # hour, minute, second and its fraction, as far as they are there
@@ -89,6 +91,8 @@ def layout_of(pattern: str) -> Layout | None:
             ZoneInfo(zone)
         except (KeyError, OSError):
             return None
+    elif found := re.search(r"(?<=[0M] )(?:[A-Z][a-z]+ ){1,3}Time$", rest):
+        rest, zone = _without(rest, found.span()), found[0]
     if found := _CLOCK.search(rest) or _COMPACT_CLOCK.search(rest):
         rest, clock = _without(rest, found.span()), _spans(found)
         if found := _OFFSET.match(pattern, found.end()) or re.search(r" ([+-])(00):?(00)", rest):
@@ -103,10 +107,12 @@ def layout_of(pattern: str) -> Layout | None:
             month = _MONTHS[plain]  # the last, since "mar" may also be a Tuesday
         elif halves:
             half_day = halves[0]
-        elif word in _ZONE_HOURS or (clock and re.fullmatch("[A-Z]{2,4}T", word)):
+        elif _FILLERS.fullmatch(plain) or word in ("Q", "W"):
+            continue
+        elif word in _ZONE_HOURS or (clock and re.fullmatch("[A-Z][A-Za-z]{1,3}[A-Z]", word)):
             zone = zone or word
-        elif not _FILLERS.fullmatch(plain) and (plain.isascii() or len(plain) > 4):
-            n_unknown += word != "Q"
+        else:
+            n_unknown += plain.isascii() or len(plain) > 4
     numbers = [found.span() for found in re.finditer("0+", rest)]
     if numbers and not month and (lengths := _COMPACT.get(numbers[0][1] - numbers[0][0])):
         numbers[:1] = _cut(numbers[0][0], lengths)
@@ -127,6 +133,8 @@ def _orders(rest: str, numbers: list[Span], named: bool) -> dict[str, dict[str, 
     between = rest[numbers[0][1] : numbers[1][0]].strip() if len(numbers) > 1 else ""
     if "Q" in rest:
         choices = {"Yn": {"": "yq"}, "nY": {"": "qy"}}
+    elif re.search("0-?W0", rest):
+        choices = {"Yn": {"": "yw"}, "Ynn": {"": "ywd"}}
     elif named:
         choices = {"nY": {"": "dy"}, "Yn": {"": "yd"}, "Y": {"": "y"}}
         choices["nn"] = {"%d %b %y": "dy", "%y %b %d": "yd"}

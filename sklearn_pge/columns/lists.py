@@ -18,13 +18,13 @@ def _in_brackets(text: str) -> bool:
     return text[:1] + text[-1:] in ("[]", "()", "{}")
 
 
-def _vector(cell: Any, bracketed: bool = False) -> list[float] | None:
+def _vector(cell: Any, square: bool = False) -> list[float] | None:
     """The numbers of a list, or of the text that Python, NumPy or JSON writes for one."""
     if not isinstance(cell, tuple):
-        if _in_brackets(text := as_text(cell)):
-            text = text[1:-1]
-        elif bracketed or not re.search("[,;| ]", text):
+        text = as_text(cell)
+        if text[:1] != "[" and (square or not re.search("[,;| ]", text)):
             return None
+        text = text[1:-1] if _in_brackets(text) else text
         cell = re.sub(r"np\.\w{1,10}\(|[,;|)]", " ", text).split()
     try:
         return [np.nan if item in (None, "None", "null") else float(item) for item in cell]
@@ -32,19 +32,18 @@ def _vector(cell: Any, bracketed: bool = False) -> list[float] | None:
         return None
 
 
-def infer_vector(cells: list[Any], *, bracketed: bool = False) -> Reading | None:
-    """Return the reading of cells that are lists of numbers of one length, or else None."""
+def infer_vector(cells: list[Any], *, square: bool = False) -> Reading | None:
+    """Return the reading of cells that are lists of numbers of one length, or else None.
+
+    With `square`, texts must have square brackets: (1,200) is more likely a negative number.
+    """
     lengths = set()
     for cell in cells:
-        if vector := _vector(cell, bracketed):
+        if vector := _vector(cell, square):
             lengths.add(len(vector))
         elif vector is None and not is_blank(as_text(cell)):
             return None
-    # One number in brackets is an accountant's minus, or a list of one.
-    is_negative = lengths == {1} and any(as_text(c)[:1] == "(" for c in cells if isinstance(c, str))
-    if len(lengths) != 1 or is_negative:
-        return None
-    return {"kind": "vector", "length": lengths.pop()}
+    return {"kind": "vector", "length": lengths.pop()} if len(lengths) == 1 else None
 
 
 def read_vector(cells: list[Any], reading: Reading) -> Outputs:

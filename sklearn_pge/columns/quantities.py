@@ -24,7 +24,11 @@ NUMERALS = {
     )
     for mark, other in (".,", ",.")
 }
-_BOUND = re.compile("^[<>\u2264\u2265]=?")
+_BOUND = re.compile(
+    r"(?P<below>[<\u2264]=?|(?:under|below|less than|up to) )"
+    r"|[>\u2265]=?|(?:over|above|more than) ",
+    re.IGNORECASE,
+)
 _MULTIPLIER = re.compile(r"[^\W\d]+\.?")
 NUMBER_WORDS = {"true": 1.0, "false": 0.0} | {
     sign + word: np.nan for sign in ("", "+", "-") for word in ("inf", "infinity")
@@ -48,9 +52,12 @@ Quantity = tuple[str, str, Affixes]  # the numeral, its exponent, and the rest
 def _affixes(before: str, after: str) -> Affixes:
     sign, bound = 1, 0
     if before.count("(") == after.count(")") == 1 and "(" not in after:
-        before, after, sign = before.replace("(", ""), after.replace(")", ""), -1
+        before, after = before.replace("(", ""), after.replace(")", "")
+        rest = (before + after).strip()
+        is_amount = len(rest) < 3 or is_money(rest) or rest.lower() in UNITS
+        sign = -1 if is_amount else 1  # an accountant's minus, unlike "(12 reviews)"
     if found := _BOUND.match(before):
-        before, bound = before[found.end() :].lstrip(), -1 if found[0][0] in "<\u2264" else 1
+        before, bound = before[found.end() :].lstrip(), -1 if found["below"] else 1
     if after.startswith("+") or after.endswith("+"):
         after, bound = after.strip("+"), 1
     is_code = bool(re.search("[A-Za-z]-$", before)) and not is_money(before[:-1])

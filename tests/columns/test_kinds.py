@@ -86,6 +86,8 @@ def test_thousands_with_points_or_in_lakhs():
     assert read(euros).tolist() == [950, 1200, 80, 12500, 7, 3001]
     assert read(["1.200", "12.500", "3.001", "0"]).tolist() == [1.2, 12.5, 3.001, 0]
     assert read(["12,34,567.5", "1,200", "5"]).tolist() == [1234567.5, 1200, 5]
+    assert read(["(1,200.50)", "(3,400.25)"]).tolist() == [-1200.5, -3400.25]
+    assert read(["(12 reviews)", "(3 reviews)"]).tolist() == [12, 3]
     assert read(["1 year", "2 years", "10 years"]).tolist() == [1, 2, 10]
 
 
@@ -162,7 +164,7 @@ def test_only_a_known_stray_is_missing(values):
 
 
 def test_bounds_currencies_and_other_values_get_a_column_of_their_own():
-    given = ["<5", "> 80", "80+", "5"]
+    given = ["under 5", "> 80", "80+", "5"]
     assert read([*PLAIN, "<5", ">80"], given).tolist() == [[5, -1], [80, 1], [80, 1], [5, 0]]
     prices = [f"{'$' if number > 3000 else '¥'}{number}" for number in NUMBERS]
     assert read(prices, ["$5", "¥5"]).tolist() == [[5, "$"], [5, "¥"]]
@@ -175,7 +177,10 @@ def test_bounds_currencies_and_other_values_get_a_column_of_their_own():
     ("dates", "date_format"),
     [
         *((DAYS, f) for f in ("%Y-%m-%d", " %Y/%m/%d ", "%m/%d/%Y", "%d/%m/%Y", "%d.%m.%y")),
-        *((DAYS, f) for f in ("%d %b %Y", "%B %d, %Y", "%d-%b-%y", "%Y%m%d", "%d%b%Y")),
+        *(
+            (DAYS, f)
+            for f in ("%d %b %Y", "%B %d, %Y", "%d-%b-%y", "%Y%m%d", "%d%b%Y", "%G-W%V-%u")
+        ),
         *(
             (DAYS, f)
             for f in ("%Y年%m月%d日", "%Y년 %m월 %d일", "%A, the %dth of %B %Y", "%d.%m.%Y г.")
@@ -191,7 +196,17 @@ def test_bounds_currencies_and_other_values_get_a_column_of_their_own():
         *((DATES, f) for f in ("%Y-%m-%d-%H:%M:%S", "%Y-%m-%d %H:%M UTC", "%Y_%m_%d_%H_%M")),
         *((DATES, f) for f in ("%a %b %d %H:%M:%S UTC %Y", "%d/%b/%Y:%H:%M:%S +0000")),
         *((DATES, f) for f in ("%Y年%m月%d日 %H時%M分", "%H:%M %d.%m.%Y", "%Y-%m-%d %H:%M IST")),
-        *((DATES, f) for f in ("%b %d, %Y at %I:%M%p", "%Y%m%d%H%M%S", "%Y-%m-%d %H.%M.%S")),
+        *(
+            (DATES, f)
+            for f in (
+                "%b %d, %Y at %I:%M%p",
+                "%Y%m%d%H%M%S",
+                "%Y-%m-%d %H.%M.%S",
+                "%Y-%m-%dT%H%M%S",
+                "%Y-%m-%d %H:%M WIB",
+                "%Y-%m-%d %H:%M India Standard Time",
+            )
+        ),
     ],
 )
 def test_written_dates_are_read_as_the_dates(dates, date_format):
@@ -353,6 +368,7 @@ def test_lists_are_vectors_or_tags():
     ):
         assert_array_equal(read(given), vectors)
     assert read(["40.7,-74.0", "48.9, 2.35"]).tolist() == [[40.7, -74], [48.9, 2.35]]
+    assert read(["(1, 2)", "(3, 40)"]).tolist() == [[1, 2], [3, 40]]
     training = ["b|a", "c|b", "a|c", "a|b|c"]
     given = ["B | a", ["b", "a", "a"], "['a', 'b']", '["b","a"]', "['a' 'b']", np.array(["a", "b"])]
     assert set(read(training, given)) == {"a|b"}

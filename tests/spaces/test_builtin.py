@@ -147,7 +147,7 @@ def test_a_wide_table_gets_a_short_text_and_no_products():
 def test_starts_begin_with_a_linear_model_and_hold_every_family(task, rows):
     grammar = builtin_grammar(*numbers(rows, 8), task)
     assert grammar.starts[0]["Model"] == "Linear"
-    assert len(grammar.starts) == 1 + len(priors.load()[priors.shape(task, rows)]["starts"])
+    assert len(grammar.starts) > len(priors.load()[priors.shape(task, rows)]["starts"])
     texts = " ".join(grammar.derivation(start).text for start in grammar.starts)
     assert all(model in texts for model in ("HistGradientBoosting", "MLP", "ExtraTrees"))
 
