@@ -53,7 +53,7 @@ class ColumnReader(TransformerMixin, BaseEstimator):
         For each column of categories, its levels as training spelled them.
     n_features_in_ : int
         The number of columns seen in `fit`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, where X has names.
 
     Examples
