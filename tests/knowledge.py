@@ -1,5 +1,6 @@
 """Corpora and helpers for the tests of knowledge pipelines."""
 
+import random
 import re
 import string
 from dataclasses import replace
@@ -98,3 +99,36 @@ def save_tiny_model(folder, seed=0):
         torch.manual_seed(seed)
         BertModel(config).save_pretrained(folder)
     return str(folder)
+
+
+def scores(document):
+    return [item.score for item in (*document.phrases, *document.relations)]
+
+
+def joined(documents):
+    """Return one Document that holds these, each on new lines."""
+    text, phrases, relations = "", [], []
+    for document in documents:
+        rows = len(phrases)
+        relations += [
+            Relation(r.label, r.source + rows, r.target + rows) for r in document.relations
+        ]
+        phrases += [
+            KeyPhrase([(start + len(text), end + len(text)) for start, end in p.spans], p.label)
+            for p in document.phrases
+        ]
+        text += document.text.rstrip("\n") + "\n"
+    return Document(text, phrases, relations)
+
+
+def stories(count, seed=0, between=0):
+    """Texts in which the last drug, and no earlier one, causes an effect in a later sentence."""
+    rng = random.Random(seed)
+
+    def story():
+        old, new = rng.sample(["aspirin", "insulin", "codeine", "heparin"], 2)
+        effect = rng.choice(["fever", "cough", "hives"])
+        markup = f"She took [{old}|Drug]. She took [{new}|Drug]. {'Days passed. ' * between}"
+        return marked(f"{markup}It caused [{effect}|Effect].", ("causes", 1, 2))
+
+    return [story() for _ in range(count)]

@@ -4,7 +4,9 @@ import os
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from typing import Any, Self
@@ -15,10 +17,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_pge.nlp.annotations import NO_RELATIONS, Annotations, align
+from sklearn_pge.nlp.batching import Batched, is_large
 from sklearn_pge.nlp.documents import Document
 from sklearn_pge.nlp.features import languages, lexicon, parsing, spanish, spelling
-from sklearn_pge.nlp.features.ids import Array, Subsequence, among, ids_of
+from sklearn_pge.nlp.features.ids import Array, Subsequence, among, ids_of, mix
 from sklearn_pge.nlp.features.segmentation import Sentence, segment
+from sklearn_pge.nlp.features.subwords import WordSplitter
 from sklearn_pge.nlp.gold import count_unlearnable
 from sklearn_pge.nlp.inputs import as_gold, as_inputs, as_texts, check_count, check_option
 from sklearn_pge.nlp.tokens import Tokens
@@ -56,6 +60,9 @@ class TextAnalyzer(BaseEstimator):
         words of the training text.
     tokenizer : {"words", "fine"}, default="words"
         "fine" also splits at hyphens and between letters and digits, as in "10ml".
+    split_words : bool, default=True
+        Where training phrases start or end inside words, as before a Korean particle or within
+        a compound, learn to split words there.
     remove_punctuation, remove_stop_words : bool, default=False
         Hide those tokens from the models. A phrase can then hold one, but not at its edge.
     strip_accents : bool, default=False
@@ -65,6 +72,8 @@ class TextAnalyzer(BaseEstimator):
     collocations, pos_patterns : int or None, default=None
         Mark multi-word units of up to this many tokens: runs that recur in the training text,
         or noun phrases by their parts of speech, which need `spacy_model`.
+    char_ngrams : int or None, default=None
+        Give the models each word's runs of this many letters. They help with technical terms.
     one_hot : bool, default=True
         Give the models the identity of content words, and not just their affixes and shape.
     lexicon : bool, default=True
@@ -93,17 +102,24 @@ class TextAnalyzer(BaseEstimator):
     [0, 0, 0, 0, 1, 1, 1, 1, 1]
     """
 
+    # What pickles of release 0.4.0 lack.
+    split_words = True
+    char_ngrams = None
+    splitter_: WordSplitter | None = None
+
     def __init__(
         self,
         language: str | None = None,
         *,
         tokenizer: str = "words",
+        split_words: bool = True,
         remove_punctuation: bool = False,
         remove_stop_words: bool = False,
         strip_accents: bool = False,
         stem: bool = True,
         collocations: int | None = None,
         pos_patterns: int | None = None,
+        char_ngrams: int | None = None,
         one_hot: bool = True,
         lexicon: bool = True,
         terms: Terms | None = None,
@@ -114,12 +130,14 @@ class TextAnalyzer(BaseEstimator):
     ) -> None:
         self.language = language
         self.tokenizer = tokenizer
+        self.split_words = split_words
         self.remove_punctuation = remove_punctuation
         self.remove_stop_words = remove_stop_words
         self.strip_accents = strip_accents
         self.stem = stem
         self.collocations = collocations
         self.pos_patterns = pos_patterns
+        self.char_ngrams = char_ngrams
         self.one_hot = one_hot
         self.lexicon = lexicon
         self.terms = terms
@@ -147,10 +165,14 @@ class TextAnalyzer(BaseEstimator):
         gold = as_gold(y, inputs)
         self.language_ = "" if self.language is None else languages.base_language(self.language)
         self.function_words_ = languages.function_words(self.language_) or self._induce(gold)
-        tokens, forms = self._tokenize(gold)
+        sentences = [self._sentences(document) for document in gold]
+        self.splitter_ = WordSplitter.learn(gold, sentences) if self.split_words else None
+        tokens, forms = self._tokenize(gold, sentences)
         lists = term_lists(self.terms)
         self.term_lists_ = ids_of(name for name, terms in lists.items() for _ in terms)
-        self.terms_ = self._tokenize([Document(t) for ts in lists.values() for t in ts], False)[0]
+        self.terms_ = self._tokenize(
+            [Document(t) for ts in lists.values() for t in ts], syntax=False
+        )[0]
         if self.collocations:
             self.collocations_ = lexicon.collocations(
                 tokens, *self._runs(tokens, self.collocations)
@@ -173,17 +195,23 @@ class TextAnalyzer(BaseEstimator):
             )
         return self._annotations(inputs, tokens, forms, (outcomes, tokens.groups()))
 
-    def transform(self, X: Any) -> Annotations:
+    def transform(self, X: Any) -> Annotations | Batched:
         """Analyse strings or Documents. A Document keeps its phrases and loses its relations."""
         check_is_fitted(self)
         texts = as_texts(X)
         inputs = as_inputs(texts)
+        from_strings = any(isinstance(text, str) for text in texts)
+        if is_large(inputs):
+            return Batched(inputs, partial(copy(self)._analyse, from_strings=from_strings))
+        return self._analyse(inputs, from_strings)
+
+    def _analyse(self, inputs: Sequence[Document], from_strings: bool) -> Annotations:
         analysed = self._annotations(inputs, *self._tokenize(inputs), None)
-        return replace(analysed, from_strings=any(isinstance(text, str) for text in texts))
+        return replace(analysed, from_strings=from_strings)
 
     def _check_options(self) -> None:
         check_option("tokenizer", self.tokenizer, "words", "fine")
-        for name in ("collocations", "pos_patterns", "vectors"):
+        for name in ("collocations", "pos_patterns", "char_ngrams", "vectors"):
             check_count(name, getattr(self, name))
         wanted = {
             "pos": self.pos or self.pos_patterns,
@@ -224,15 +252,21 @@ class TextAnalyzer(BaseEstimator):
         ] or everything
 
     def _tokenize(
-        self, documents: Sequence[Document], syntax: bool = True
+        self,
+        documents: Sequence[Document],
+        segmented: list[list[Sentence]] | None = None,
+        syntax: bool = True,
     ) -> tuple[Tokens, list[str]]:
+        segmented = segmented or [self._sentences(document) for document in documents]
+        if self.splitter_ is not None:
+            segmented = self.splitter_.split([document.text for document in documents], segmented)
         syntax = syntax and bool(self.pos or self.dependencies or self.pos_patterns)
         forms: dict[str, int] = {}
         rows = []
         parses = []
         count = 0
         for number, document in enumerate(documents):
-            for sentence in self._sentences(document):
+            for sentence in segmented[number]:
                 words = [document.text[start:end] for start, end in sentence]
                 visible = self._visible(words)
                 if syntax:
@@ -285,6 +319,10 @@ class TextAnalyzer(BaseEstimator):
         own: tuple[Array, Array] | None,
     ) -> Annotations:
         columns = {}
+        if self.splitter_ is not None:
+            touches = np.append(tokens.end[:-1] == tokens.start[1:], False)[: len(tokens)]
+            touches &= np.roll(tokens.sentence, -1) == tokens.sentence
+            columns["attached"] = mix(touches, np.roll(touches, 1))
         for name, known in self.lexicons_.items():
             columns[f"known-{name}"] = known.describe(tokens[name], own)
         if self.collocations:
@@ -298,6 +336,12 @@ class TextAnalyzer(BaseEstimator):
         if len(self.terms_):
             first, last, term = lexicon.find_terms(tokens, self.terms_)
             columns["term"] = lexicon.mark_units(tokens, first, last, self.term_lists_[term])
+        if self.char_ngrams:
+            bags = np.zeros((len(forms), spelling.MAX_NGRAMS), np.uint64)
+            for bag, form in zip(bags, forms, strict=True):
+                runs = ids_of(spelling.ngrams(form, self.char_ngrams))
+                bag[: len(runs)] = runs
+            tokens = replace(tokens, form_columns=tokens.form_columns | {"ngrams": bags})
         tokens = tokens.with_columns(columns)
         if not self.one_hot:
             hidden = dict.fromkeys(("word", "stem"), tokens.form_columns["outline"])

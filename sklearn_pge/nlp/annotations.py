@@ -1,6 +1,6 @@
 """What passes from step to step: analysed texts with scored phrases and relations."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
@@ -13,6 +13,9 @@ from sklearn_pge.nlp.tokens import Tokens
 
 PHRASE_THRESHOLD = 0.4
 RELATION_THRESHOLD = 0.28
+
+# One for all labels, or one for each of some.
+Threshold = float | Mapping[str, float]
 
 
 def objects(values: Iterable[object]) -> Array:
@@ -27,6 +30,12 @@ class _Candidates:
 
     def __len__(self) -> int:
         return len(self.score)
+
+    def passing(self, threshold: Threshold, default: float) -> Array:
+        """Mark the candidates whose score is at least their label's threshold."""
+        if isinstance(threshold, Mapping):
+            return self.score >= np.array([threshold.get(label, default) for label in self.label])
+        return self.score >= threshold
 
     def take(self, rows: Array) -> Self:
         return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
@@ -49,6 +58,18 @@ class Phrases(_Candidates):
     def key(self) -> Array:
         """A number for each span, which sorts by position with outer spans first."""
         return span_key(self.first, self.last)
+
+    @property
+    def probability(self) -> Array:
+        """That both the span and the label are right."""
+        return np.clip(self.score * self.label_score, 0, 1)
+
+    def overlapping(self) -> Array:
+        """Mark the phrases that share a token with another."""
+        size = self.last.max(initial=0) + 2
+        depth = np.bincount(self.first, minlength=size) - np.bincount(self.last + 1, minlength=size)
+        shared = np.append(0, np.cumsum(np.cumsum(depth) > 1))
+        return shared[self.last + 1] > shared[self.first]
 
     def distinct(self) -> Self:
         """Return the likeliest row for each span, in order."""
@@ -113,8 +134,8 @@ class Annotations(Sequence[Document]):
     nested: bool = True
     # Whether a model scored the very texts that it was trained on.
     in_sample: bool = False
-    phrase_threshold: float = PHRASE_THRESHOLD
-    relation_threshold: float = RELATION_THRESHOLD
+    phrase_threshold: Threshold = PHRASE_THRESHOLD
+    relation_threshold: Threshold = RELATION_THRESHOLD
     # Whether X held plain strings, which say nothing of phrases, not even that there are none.
     from_strings: bool = False
     # Whether a step has looked for relations between these phrases.
@@ -145,14 +166,23 @@ class Annotations(Sequence[Document]):
         phrases = replace(self.phrases, label=label, label_score=label_score)
         return replace(self, phrases=phrases, scenario=min(self.scenario, 2))
 
-    def accepted(self, threshold: float) -> Array:
+    def with_probabilities(self, probabilities: Array) -> Self:
+        """Return these phrases with the probability that each has the right span and label."""
+        certain = np.ones(len(probabilities))
+        score, share = (probabilities, certain) if self.given is None else (certain, probabilities)
+        return replace(self, phrases=replace(self.phrases, score=score, label_score=share))
+
+    def accepted(self, threshold: Threshold) -> Array:
         """Mark the phrases above the threshold that clash with no likelier one."""
         phrases = self.phrases
         if self.given is not None:
             return np.ones(len(phrases), bool)
         order = np.argsort(-phrases.score, kind="stable")
-        order = order[phrases.score[order] >= threshold]
+        order = order[phrases.passing(threshold, PHRASE_THRESHOLD)[order]]
         keep = np.zeros(len(phrases), bool)
+        contested = phrases.take(order).overlapping()
+        keep[order[~contested]] = True
+        order = order[contested]
         covering: dict[int, list[tuple[int, int]]] = {}
         for row, first, last in zip(
             order.tolist(), phrases.first[order].tolist(), phrases.last[order].tolist(), strict=True
@@ -176,19 +206,20 @@ class Annotations(Sequence[Document]):
         owner = self.tokens.document[self.phrases.first].tolist()
         starts = self.tokens.start[self.phrases.first].tolist()
         ends = self.tokens.end[self.phrases.last].tolist()
+        # The user's own phrases, with their own labels, are no prediction.
+        scores = self.phrases.probability.tolist() if self.scenario < 3 else [None] * len(keep)
         position = {}
         for row in np.flatnonzero(keep).tolist():
             spans = [(starts[row], ends[row])] if self.given is None else self.given[row]
             position[row] = len(phrases[owner[row]])
-            phrases[owner[row]].append(KeyPhrase(spans, self.phrases.label[row]))
+            phrases[owner[row]].append(KeyPhrase(spans, self.phrases.label[row], scores[row]))
         links = self.relations
-        links = links.take(
-            (links.score >= self.relation_threshold) & keep[links.source] & keep[links.target]
-        )
-        for label, source, target in zip(
-            links.label, links.source.tolist(), links.target.tolist(), strict=True
-        ):
-            relations[owner[source]].append(Relation(label, position[source], position[target]))
+        likely = links.passing(self.relation_threshold, RELATION_THRESHOLD)
+        links = links.take(likely & keep[links.source] & keep[links.target])
+        columns = links.label, links.source, links.target, np.clip(links.score, 0, 1)
+        for label, source, target, score in zip(*(c.tolist() for c in columns), strict=True):
+            ends = position[source], position[target]
+            relations[owner[source]].append(Relation(label, *ends, score))
         return [
             Document(document.text, phrases[number], relations[number], name=document.name)
             for number, document in enumerate(self.inputs)

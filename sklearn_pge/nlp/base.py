@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -12,12 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from sklearn_pge.nlp.analysis import TextAnalyzer, text_tags
 from sklearn_pge.nlp.annotations import Annotations, Phrases
+from sklearn_pge.nlp.batching import Batched
 from sklearn_pge.nlp.documents import Document
 from sklearn_pge.nlp.features.ids import Array
 from sklearn_pge.nlp.gold import learnable
 from sklearn_pge.nlp.inputs import as_gold, check_count
 from sklearn_pge.nlp.metrics import ehealth_f1
 from sklearn_pge.nlp.models.learning import Examples, Model, Predictor
+from sklearn_pge.nlp.models.networks import NeuralNetwork
 from sklearn_pge.nlp.models.sequences import SequenceModel
 from sklearn_pge.nlp.tokens import Tokens
 
@@ -35,14 +38,29 @@ class Step(BaseEstimator, ABC):
         return text_tags(super().__sklearn_tags__())
 
     @abstractmethod
-    def transform(self, X: Any) -> Annotations: ...
+    def _transform(self, texts: Annotations) -> Annotations: ...
+
+    def _analyse(self, X: Any) -> Any:
+        return X
+
+    def transform(self, X: Any) -> Annotations | Batched:
+        """Return a sequence of Documents that also carries the next step's input."""
+        check_is_fitted(self)
+        X = self._analyse(X)
+        if isinstance(X, Batched):
+            # A copy, since this step may have been changed or fitted again when that is read.
+            return X.then(copy(self)._transform)
+        return self._transform(analysed(X, self))
 
     def predict(self, X: Any) -> list[Document]:
         """Return a Document for each text."""
         return list(self.transform(X))
 
     def score(self, X: Any, y: Any) -> float:
-        """Return `ehealth_f1`: scenario 2 if spans were given in X, 3 if their labels were too."""
+        """Return `ehealth_f1`: scenario 2 if spans were given in X, 3 if their labels were too.
+
+        It gives credit for overlaps, so it lies well above `strict_f1`.
+        """
         predicted = self.transform(X)
         return ehealth_f1(list(y), list(predicted), scenario=predicted.scenario)
 
@@ -75,12 +93,11 @@ class LearningStep(Step):
         in_sample = texts.in_sample or self.cv is None
         return replace(self._annotate(texts, *predictors), in_sample=in_sample)
 
-    def transform(self, X: Any) -> Annotations:
-        """Return a sequence of Documents that also carries the next step's input."""
-        check_is_fitted(self)
-        if self.analyzer_ is not None:
-            X = self.analyzer_.transform(X)
-        return self._annotate(analysed(X, self), *(model.predict for model in self.models_))
+    def _analyse(self, X: Any) -> Any:
+        return X if self.analyzer_ is None else self.analyzer_.transform(X)
+
+    def _transform(self, texts: Annotations) -> Annotations:
+        return self._annotate(texts, *(model.predict for model in self.models_))
 
     def _fit(self, X: Any, y: Any) -> tuple[Annotations, list[Predictor]]:
         check_count("cv", self.cv)
@@ -89,23 +106,28 @@ class LearningStep(Step):
                 f"{type(self.estimator).__name__} tags tokens: it serves only in "
                 'KeyPhraseTagger(unit="token").'
             )
-        analyzer = None if isinstance(X, Annotations) else TextAnalyzer()
-        texts = X if analyzer is None else analyzer.fit_transform(X, y)
-        training_sets = self._training_sets(
-            texts, learnable(texts.tokens, as_gold(y, texts.inputs))
-        )
+        analyzer = None if isinstance(X, Annotations | Batched) else TextAnalyzer()
+        texts = analysed(X, self) if analyzer is None else analyzer.fit_transform(X, y)
+        gold = learnable(texts.tokens, as_gold(y, texts.inputs))
+        training_sets = self._training_sets(texts, gold)
         folds = None if self.cv is None else sentence_folds(texts.tokens, self.cv)
-        estimator = self._default_estimator() if self.estimator is None else self.estimator
         models = [Model() for _ in training_sets]
         predictors = [
-            model.fit(estimator, *data, folds)
-            for model, data in zip(models, training_sets, strict=True)
+            model.fit(self._estimator_for(examples), examples, targets, folds)
+            for model, (examples, targets) in zip(models, training_sets, strict=True)
         ]
         self.analyzer_, self.models_ = analyzer, models
         return texts, predictors
 
+    def _estimator_for(self, examples: Examples) -> Any:
+        # A network reads one sentence, which does not hold both ends of a distant pair.
+        is_unfit = isinstance(self.estimator, NeuralNetwork) and examples.tokens is None
+        return self._default_estimator() if self.estimator is None or is_unfit else self.estimator
+
 
 def analysed(X: Any, step: Step) -> Annotations:
+    if isinstance(X, Batched):
+        return X.annotate(X.inputs)
     if not isinstance(X, Annotations):
         raise TypeError(
             f"This {type(step).__name__} takes the output of the steps before it, not "

@@ -14,7 +14,7 @@ _set = object.__setattr__
 
 @dataclass(frozen=True, slots=True, init=False)
 class KeyPhrase:
-    """A labelled stretch of text, in one piece or several.
+    """A named entity or other labelled stretch of text, in one piece or several.
 
     Parameters
     ----------
@@ -23,6 +23,8 @@ class KeyPhrase:
         A lone pair stands for a phrase in one piece.
     label : str or None, default=None
         The phrase's class, or None where it is not known yet.
+    score : float or None, default=None
+        For a prediction, the probability that its spans and label are right. Equality ignores it.
 
     Examples
     --------
@@ -34,8 +36,11 @@ class KeyPhrase:
 
     spans: tuple[Span, ...]
     label: str | None
+    score: float | None = field(compare=False, repr=False)
 
-    def __init__(self, spans: Iterable[Span] | Span, label: str | None = None) -> None:
+    def __init__(
+        self, spans: Iterable[Span] | Span, label: str | None = None, score: float | None = None
+    ) -> None:
         try:
             pairs: Any = tuple(spans)
             if pairs and not hasattr(pairs[0], "__len__"):
@@ -52,6 +57,7 @@ class KeyPhrase:
                 raise ValueError(f"The span ({start}, {end}) must have 0 <= start <= end.")
         _set(self, "spans", pairs)
         _set(self, "label", None if label is None else _plain_label(label))
+        _set(self, "score", _plain_score(score))
 
     @property
     def start(self) -> int:
@@ -69,7 +75,7 @@ class KeyPhrase:
         return " ".join([text[start:end] for start, end in self.spans])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.spans, self.label)
+        return type(self), (self.spans, self.label, *_if_known(self.score))
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
@@ -85,6 +91,9 @@ class Relation:
         The relation's type.
     source, target : int
         Positions in the document's `phrases`.
+    score : float or None, default=None
+        For a prediction, the probability that it and both of its phrases are right. Equality
+        ignores it.
 
     Examples
     --------
@@ -96,8 +105,9 @@ class Relation:
     label: str
     source: int
     target: int
+    score: float | None = field(compare=False, repr=False)
 
-    def __init__(self, label: str, source: int, target: int) -> None:
+    def __init__(self, label: str, source: int, target: int, score: float | None = None) -> None:
         try:
             _set(self, "source", index(source))
             _set(self, "target", index(target))
@@ -107,9 +117,10 @@ class Relation:
                 f"got {source!r} and {target!r}."
             ) from None
         _set(self, "label", _plain_label(label))
+        _set(self, "score", _plain_score(score))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.label, self.source, self.target)
+        return type(self), (self.label, self.source, self.target, *_if_known(self.score))
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
@@ -216,6 +227,34 @@ def as_documents(documents: Document | Iterable[Document], role: str) -> list[Do
                 f"{role} must hold Documents, got the {type(item).__name__} {item!r:.60}."
             )
     return listed
+
+
+def paired(
+    gold: Iterable[Document], predicted: Iterable[Document]
+) -> list[tuple[Document, Document]]:
+    """Return each gold document with its prediction, having checked that they share a text."""
+    gold, predicted = as_documents(gold, "gold"), as_documents(predicted, "predicted")
+    if len(gold) != len(predicted):
+        raise ValueError(f"Got {len(gold)} gold documents but {len(predicted)} predicted ones.")
+    pairs = list(zip(gold, predicted, strict=True))
+    for row, (truth, guess) in enumerate(pairs):
+        if truth.text != guess.text:
+            raise ValueError(
+                f"Document {row} has different texts in gold and predicted: "
+                f"{truth.text[:60]!r} and {guess.text[:60]!r}. Are they in the same order?"
+            )
+    return pairs
+
+
+def _plain_score(score: float | None) -> float | None:
+    if score is not None and not 0 <= score <= 1:
+        raise ValueError(f"A score must lie between 0 and 1, got {score!r}.")
+    return None if score is None else float(score)
+
+
+def _if_known(score: float | None) -> tuple[float, ...]:
+    """Gold reduces as it did in release 0.4.0, whose checkpoints are found by that."""
+    return () if score is None else (score,)
 
 
 def _plain_label(label: str) -> str:

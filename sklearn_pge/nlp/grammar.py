@@ -5,6 +5,7 @@ from typing import Any
 
 from sklearn_pge.grammar import Grammar
 from sklearn_pge.nlp.analysis import Terms, TextAnalyzer, term_lists
+from sklearn_pge.nlp.calibration import Calibrator
 from sklearn_pge.nlp.classifier import KeyPhraseClassifier
 from sklearn_pge.nlp.features import parsing
 from sklearn_pge.nlp.features.languages import base_language
@@ -13,6 +14,7 @@ from sklearn_pge.nlp.joint import JointExtractor
 from sklearn_pge.nlp.models import encoders
 from sklearn_pge.nlp.models.bounded import BoundedClassifier
 from sklearn_pge.nlp.models.devices import check_device, import_torch
+from sklearn_pge.nlp.models.linear import SoftmaxRegression
 from sklearn_pge.nlp.models.sequences import ConditionalRandomField, HiddenMarkovModel
 from sklearn_pge.nlp.optional_rules import extended
 from sklearn_pge.nlp.relations import RelationExtractor
@@ -22,6 +24,7 @@ from sklearn_pge.nlp.thresholds import DecisionThresholds
 
 _STEPS = (
     BoundedClassifier,
+    Calibrator,
     ConditionalRandomField,
     DecisionThresholds,
     HiddenMarkovModel,
@@ -30,21 +33,27 @@ _STEPS = (
     KeyPhraseTagger,
     RelationExtractor,
     Reranker,
+    SoftmaxRegression,
     TextAnalyzer,
 )
 
+# An option of weight 0 has won on no corpus. It is there for `replace`, `build` and starts.
 _PIPELINE = """
 Pipeline := Representation Layout Thresholds
 Representation := TextAnalyzer(
     language={language!r},
-    tokenizer="words" @ 10 | "fine",
-    remove_punctuation=False @ 40 | True,
-    remove_stop_words=False @ 40 | True,
+    tokenizer="words" @ 3 | "fine",
+    remove_punctuation=False | True @ 0,
+    remove_stop_words=False | True @ 0,
     strip_accents=False @ 10 | True,
     stem=True @ 20 | False,
     collocations=None @ 12 | 2 | 3,
-    one_hot=True @ 40 | False,
+    char_ngrams=None @ 3 | 4 @ 2 | 3,
+    one_hot=True | False @ 0,
     lexicon=True @ 20 | False{options})
+Thresholds := Calibrator() Cutoffs
+Cutoffs := Fixed | Learned
+Learned := DecisionThresholds(phrase="auto", relation="auto")
 """
 
 # The options that need each ability of a spaCy model.
@@ -57,39 +66,42 @@ _SPACY_OPTIONS = {
 # Past about 0.33, a relation threshold buys a little overall F1 with much of the relations' recall.
 _RELATION_THRESHOLD = "relation=f(0.15, 0.33, mean=0.31, sd=0.02)"
 
+# Every step has `cv`, so that the Calibrator or the Reranker can learn from its mistakes.
 _FROM_TEXT = f"""
-Layout := Stacked @ 16 | AB_C @ 4 | A_B_C @ 2 | A_BC | ABC
+Layout := Stacked @ 40 | AB_C @ 2 | A_B_C @ 0 | A_BC @ 0 | ABC @ 0
 A_B_C := A B C
 AB_C := AB C
 A_BC := A BC
-ABC := JointExtractor(JointModel, find_phrases=True, vote=Vote)
+ABC := JointExtractor(JointModel, find_phrases=True, vote=Vote, cv=2)
 A := Spans | Tokens
-Spans := KeyPhraseTagger(PhraseModel, unit="span", labels=False)
-Tokens := KeyPhraseTagger(TokenModel, unit="token", labels=False)
-AB := Verified @ 2 | LabelledSpans @ 2 | LabelledTokens
-LabelledSpans := KeyPhraseTagger(PhraseModel, unit="span")
-LabelledTokens := KeyPhraseTagger(TokenModel, unit="token")
-Proposals := KeyPhraseTagger(Crf, labels=False, cv=2)
+Spans := KeyPhraseTagger(PhraseModel, unit="span", labels=False, cv=2)
+Tokens := KeyPhraseTagger(TokenModel, unit="token", labels=False, cv=2)
+AB := Verified @ 2 | LabelledSpans | LabelledTokens @ 2
+LabelledSpans := KeyPhraseTagger(PhraseModel, unit="span", cv=2)
+LabelledTokens := KeyPhraseTagger(TokenModel, unit="token", cv=2)
+Proposals := KeyPhraseTagger(Crf, labels=False, cv=3)
 Verified := Proposals
-    KeyPhraseTagger(PhraseLinear, unit="candidate", weight=f(0.4, 1, mean=0.7, sd=0.1))
-TokenModel := Crf @ 6 | Hmm @ 2 | PhraseModel @ 3
-Crf := ConditionalRandomField(c1=0.0 @ 4 | 0.1, c2=1.5 @ 4 | 0.5 | 4.0)
+    KeyPhraseTagger(PhraseLinear, unit="candidate", weight=f(0.4, 1, mean=0.6, sd=0.1), cv=3)
+TokenModel := Crf @ 6 | Hmm @ 0 | PhraseModel | CrfSuite @ 0
+Crf := ConditionalRandomField(
+    c2=0.5 @ 3 | 0.15 | 1.5 @ 2, dropout=0.3 @ 2 | 0.5, max_iter=6, solver="adagrad")
+CrfSuite := ConditionalRandomField(c1=0.0 @ 4 | 0.1, c2=1.5 @ 4 | 0.5 | 4.0)
 Hmm := HiddenMarkovModel(
     alpha=log(0.01, 1), emission_weight=log(0.05, 1), algorithm="map" @ 3 | "viterbi")
 
 Stacked := Candidates Rerank
-Candidates := Averaged @ 5 | Checked
-Checked := Proposals KeyPhraseTagger(PhraseLinear, unit="candidate", weight=0.7, cv=3) StackedC
-Averaged := KeyPhraseTagger(PhraseLinear, unit="span", labels=2, cv=5) SecondOpinion Links
-SecondOpinion := none @ 3 | CrfOpinion @ 4 | HmmOpinion
-CrfOpinion := KeyPhraseTagger(Crf, labels=2, weight=0.4, cv=3)
+Candidates := Averaged @ 8 | Checked
+Checked := Verified StackedC
+Averaged := KeyPhraseTagger(Crf, labels=24, cv=3) SecondOpinion Links
+SecondOpinion := SpanOpinion @ 3 | none @ 2 | HmmOpinion @ 0
+SpanOpinion := KeyPhraseTagger(PhraseLinear, unit="span", labels=False, weight=0.4 @ 2 | 0.6, cv=3)
 HmmOpinion := KeyPhraseTagger(Hmm, labels=2, weight=0.2, cv=3)
-Links := Separate @ 3 | StackedBC @ 2
+Links := Separate @ 8 | StackedBC
 Separate := Labels StackedC
-Labels := KeyPhraseClassifier(overwrite=False, cv=3) @ 2
-    | KeyPhraseTagger(unit="candidate", weight=0.3 | 0.6, cv=3)
+Labels := KeyPhraseClassifier(LabelLinear, overwrite=False, cv=3) @ 2
+    | KeyPhraseTagger(PhraseLinear, unit="candidate", weight=0.3 | 0.6, cv=3)
 
-Thresholds := DecisionThresholds(phrase=f(0.2, 0.6, mean=0.4, sd=0.04), {_RELATION_THRESHOLD})
+Fixed := DecisionThresholds(phrase=f(0.15, 0.6, mean=0.4, sd=0.07), {_RELATION_THRESHOLD})
 """
 
 _FROM_SPANS = f"""
@@ -98,37 +110,38 @@ B_C := B C
 Stacked := Links Rerank
 Links := Separate @ 3 | StackedBC @ 2
 Separate := KeyPhraseClassifier(LabelLinear, cv=3) StackedC
-Thresholds := DecisionThresholds({_RELATION_THRESHOLD})
+Fixed := DecisionThresholds({_RELATION_THRESHOLD})
 """
 
 _FROM_PHRASES = """
 Layout := Stacked | C
 Stacked := StackedC Rerank
-Thresholds := DecisionThresholds(relation=f(0.15, 0.55, mean=0.35, sd=0.05))
+Fixed := DecisionThresholds(relation=f(0.15, 0.55, mean=0.35, sd=0.05))
 """
 
 _LABELS = """
-B := KeyPhraseClassifier(LabelModel)
+B := KeyPhraseClassifier(LabelModel, cv=2)
 StackedBC := JointExtractor(JointLinear, cv=3)
-BC := JointExtractor(JointModel, vote=Vote)
+BC := JointExtractor(JointModel, vote=Vote, cv=2)
 Vote := log(0.1, 3, mean=0.5, sd=0.3)
 """
 
 _RELATIONS = """
-C := RelationExtractor(PairModel)
+C := RelationExtractor(PairModel, cv=2)
 StackedC := RelationExtractor(PairLinear, cv=3)
 Rerank := Reranker(Judge)
 Judge := HistGradientBoostingClassifier(
-    max_iter=i(50, 150, mean=100, sd=25), learning_rate=log(0.03, 0.15, mean=0.06, sd=0.1),
-    max_depth=4 @ 3 | 3 | 5, max_features=f(0.1, 0.6, mean=0.3, sd=0.08),
-    min_samples_leaf=40, max_bins=63, early_stopping=False)
+    max_iter=i(50, 250, mean=100, sd=25), learning_rate=log(0.03, 0.15, mean=0.06, sd=0.1),
+    max_depth=4 @ 3 | 3 | 5 | 6, max_features=f(0.1, 0.6, mean=0.3, sd=0.08),
+    min_samples_leaf=40, l2_regularization=15, max_bins=63, early_stopping=False)
 """
 
 # Each subtask has its own copy of these rules, so that a search learns their weights apart.
 # Penalties come in steps: candidates that agree on a model share its fit.
 _MODELS = """
-{0}Model := {0}Linear @ 24 | {0}Lasso | {0}Kernel | {0}Bayes | {0}Tree | {0}Network
-{0}Linear := {0}Logistic @ {logistic} | {0}Margin @ {margin}
+{0}Model := {0}Linear | {0}Lasso @ 0 | {0}Kernel @ 0 | {0}Bayes @ 0 | {0}Tree @ 0 | {0}Network @ 0
+{0}Linear := {0}Softmax @ 12 | {0}Margin @ 2 | {0}Logistic
+{0}Softmax := SoftmaxRegression(C={C_high} @ 3 | {C_low} | {C_top}, epochs=4)
 {0}Logistic := OneVsRestClassifier(LogisticRegression(
     C={C} @ 4 | {C_low} | {C_high} | {C_top}, solver="liblinear", dual=True, tol=0.1))
 {0}Margin := LinearSVC(C={M} @ 4 | {M_low} | {M_high}, dual=True, tol=0.1)
@@ -149,29 +162,46 @@ _MODELS = """
     max_rows=40000, max_features=3000)
 """
 
+# Each start after the second changes what differs between corpora. Those that change only the
+# last steps cost almost nothing.
+_STACKED = {"Layout": "Stacked", "TextAnalyzer__char_ngrams": 4, "Cutoffs": "Learned"}
+_CRF_ALONE = _STACKED | {"SecondOpinion": "none"}
+_PENALISED = _CRF_ALONE | {"ConditionalRandomField__c2": 1.5}
+_DEEP_JUDGE = {
+    "HistGradientBoostingClassifier__max_iter": 200,
+    "HistGradientBoostingClassifier__max_depth": 6,
+}
 _STARTS: dict[str | None, list[dict[str, Any]]] = {
     None: [
         {"Layout": "AB_C", "AB": "Verified"},
-        {"Layout": "Stacked", "Candidates": "Checked"},
-        {"Layout": "Stacked", "SecondOpinion": "none"},
-        {"Layout": "Stacked"},
-        {"Layout": "Stacked", "Links": "StackedBC"},
-        {"Layout": "A_B_C"},
-        {"Layout": "A_BC"},
-        {"Layout": "ABC"},
+        _CRF_ALONE,
+        _CRF_ALONE | {"Cutoffs": "Fixed"},
+        _PENALISED,
+        _PENALISED | _DEEP_JUDGE,
+        _STACKED,
+        _STACKED | {"TextAnalyzer__tokenizer": "fine"},
+        _STACKED | {"Cutoffs": "Fixed", "PairLinear": "PairMargin"},
     ],
-    "spans": [{"Layout": "B_C"}, {"Layout": "Stacked"}, {"Layout": "BC"}],
-    "phrases": [{"Layout": "C"}, {"Layout": "Stacked"}],
+    "spans": [
+        {"Layout": "B_C"},
+        {"Layout": "Stacked"},
+        {"Layout": "Stacked", "PairLinear": "PairMargin"},
+        {"Layout": "BC"},
+    ],
+    "phrases": [
+        {"Layout": "C"},
+        {"Layout": "Stacked"},
+        {"Layout": "Stacked", "PairLinear": "PairMargin"},
+    ],
 }
 
 
-def _models(subtask: str, C: float, *, prefer_margin: bool = False) -> str:
+def _models(subtask: str, C: float) -> str:
     """Return a subtask's models, around the penalty `C` of its logistic regression."""
     factors = {"C": 1, "C_low": 0.5, "C_high": 2, "C_top": 10}
     factors |= {"M": 0.1, "M_low": 0.05, "M_high": 0.2}
     penalties = {name: f"{C * factor:g}" for name, factor in factors.items()}
-    logistic, margin = (1, 2) if prefer_margin else (3, 1)
-    return _MODELS.format(subtask, logistic=logistic, margin=margin, **penalties)
+    return _MODELS.format(subtask, **penalties)
 
 
 def knowledge_grammar(
@@ -184,7 +214,7 @@ def knowledge_grammar(
     terms: Terms | None = None,
     device: str = "cpu",
 ) -> Grammar:
-    """Return the grammar of pipelines that find key phrases, their labels and their relations.
+    """Return the grammar of pipelines that find named entities and the relations between them.
 
     Parameters
     ----------
@@ -232,7 +262,7 @@ def knowledge_grammar(
         options.append(f"spacy_model={model!r}")
         for ability in sorted(parsing.abilities(model)):
             options += _SPACY_OPTIONS[ability]
-    labels = [_LABELS, _models("Label", 0.5), _models("Joint", 0.2, prefer_margin=True)]
+    labels = [_LABELS, _models("Label", 0.5), _models("Joint", 0.2)]
     rules = {
         None: [_FROM_TEXT, _models("Phrase", 0.2), *labels],
         "spans": [_FROM_SPANS, *labels],
@@ -241,7 +271,7 @@ def knowledge_grammar(
     pipeline = _PIPELINE.format(
         language=language, options="".join(f",\n    {option}" for option in options)
     )
-    text = "".join([pipeline, *rules, _RELATIONS, _models("Pair", 0.15, prefer_margin=True)])
+    text = "".join([pipeline, *rules, _RELATIONS, _models("Pair", 0.15)])
     grammar = Grammar(text, namespace=namespace, starts=_STARTS[given])
     if encoder is None and not neural:
         return grammar

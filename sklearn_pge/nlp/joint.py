@@ -17,10 +17,11 @@ from sklearn_pge.nlp.base import (
 from sklearn_pge.nlp.features.ids import Array, find, ids_of
 from sklearn_pge.nlp.features.pairs import pair_examples
 from sklearn_pge.nlp.features.phrases import span_examples
+from sklearn_pge.nlp.features.reach import DistantPairs
 from sklearn_pge.nlp.features.spans import SpanFilter, scored_phrases, span_classes
 from sklearn_pge.nlp.gold import pairs, relation_sets
 from sklearn_pge.nlp.models.learning import Prediction, Predictor, logistic_regression, stack
-from sklearn_pge.nlp.relations import scored_relations
+from sklearn_pge.nlp.relations import REACH, distant_training_sets, scored_relations, with_distant
 
 # A class is () for nothing, (label,) for a phrase and (source label, relations, target label)
 # for a pair. Pairs with a rarer class than these keep just their relations.
@@ -32,7 +33,8 @@ class JointExtractor(LearningStep):
 
     The classifier fills a table of spans against spans. A cell on the diagonal holds a label.
     Any other holds the labels of both phrases with the relations between them, so each likely
-    relation votes on the labels of its ends.
+    relation votes on the labels of its ends. Relations across sentences get a second model, as in
+    `RelationExtractor`.
 
     Parameters
     ----------
@@ -57,6 +59,8 @@ class JointExtractor(LearningStep):
     >>> extractor.predict(["Heat the tube."])[0].relations
     (Relation(label='acts-on', source=0, target=1),)
     """
+
+    distant_: DistantPairs | None = None  # in pickles of release 0.4.0
 
     def __init__(
         self,
@@ -94,10 +98,12 @@ class JointExtractor(LearningStep):
         span_rows = span_examples(tokens, *spans)
         pair_rows = pair_examples(tokens, phrases.unlabelled(), source, target)
         self.no_spans_, self.no_pairs_ = span_rows.emptied(), pair_rows.emptied()
-        return [(stack(span_rows, pair_rows), classes)]
+        self.distant_ = DistantPairs.learn(gold, phrases, REACH)
+        distant = distant_training_sets(self.distant_, gold, phrases)
+        return [(stack(span_rows, pair_rows), classes), *distant]
 
     def _annotate(self, texts: Annotations, *predictors: Predictor) -> Annotations:
-        tokens, (predict,) = texts.tokens, predictors
+        tokens, predict = texts.tokens, predictors[0]
 
         def diagonal(first: Array, last: Array) -> Prediction:
             rows = stack(span_examples(tokens, first, last), self.no_pairs_)
@@ -115,11 +121,10 @@ class JointExtractor(LearningStep):
         by_label = cells.summed(lambda cell: cell[1] if len(cell) == 3 else ())
         own = diagonal(phrases.first, phrases.last)
         votes = self._votes(own, cells, phrases, source, target)
-        return replace(
-            texts.with_labels(*votes.best()),
-            relations=scored_relations(phrases, source, target, by_label),
-            related=True,
-        )
+        texts = texts.with_labels(*votes.best())
+        near = scored_relations(phrases, source, target, by_label)
+        relations = with_distant(near, self.distant_, tokens, texts.phrases, predictors[-1])
+        return replace(texts, relations=relations, related=True)
 
     def _votes(
         self, own: Prediction, cells: Prediction, phrases: Phrases, source: Array, target: Array

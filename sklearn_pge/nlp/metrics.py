@@ -7,8 +7,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.metrics import make_scorer
 
-from sklearn_pge.nlp.documents import Document, as_documents
+from sklearn_pge.nlp.documents import Document, paired
 from sklearn_pge.nlp.inputs import check_option
 from sklearn_pge.nlp.matching import Outcome, ehealth_outcomes, strict_outcomes
 
@@ -19,6 +20,7 @@ __all__ = [
     "strict_precision",
     "strict_recall",
     "strict_report",
+    "strict_scorer",
 ]
 
 _SUBTASKS = {1: ("A", "B", "C"), 2: ("B", "C"), 3: ("C",)}
@@ -123,7 +125,7 @@ def strict_f1(
     gold: Iterable[Document],
     predicted: Iterable[Document],
     *,
-    of: Literal["phrases", "relations"] = "phrases",
+    of: Literal["phrases", "relations", "both"] = "phrases",
     label: str | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> float:
@@ -136,8 +138,8 @@ def strict_f1(
     ----------
     gold, predicted : sequence of Document of shape (n_documents,)
         Annotations of the same texts, in the same order.
-    of : {"phrases", "relations"}, default="phrases"
-        What to score.
+    of : {"phrases", "relations", "both"}, default="phrases"
+        What to score. "both" pools the counts of the two.
     label : str, default=None
         Score only the items with this label.
     sample_weight : array-like of shape (n_documents,), default=None
@@ -159,11 +161,33 @@ def strict_f1(
     return _strict(gold, predicted, of, label, sample_weight)["f1"]
 
 
+def strict_scorer(
+    of: Literal["phrases", "relations", "both"] = "both", *, label: str | None = None
+) -> Callable[..., float]:
+    """Return `strict_f1` as the `scoring` of a search or of `cross_validate`.
+
+    Parameters
+    ----------
+    of : {"both", "phrases", "relations"}, default="both"
+        What to score. On a corpus without relations, "both" is the usual F1 of named entities.
+    label : str, default=None
+        Score only the items with this label.
+
+    Examples
+    --------
+    >>> from sklearn_pge import GrammarSearchCV
+    >>> from sklearn_pge.nlp import knowledge_grammar, strict_scorer
+    >>> search = GrammarSearchCV(knowledge_grammar("en"), scoring=strict_scorer())
+    """
+    check_option("of", of, *_KINDS, "both")
+    return make_scorer(strict_f1, of=of, **({} if label is None else {"label": label}))
+
+
 def strict_precision(
     gold: Iterable[Document],
     predicted: Iterable[Document],
     *,
-    of: Literal["phrases", "relations"] = "phrases",
+    of: Literal["phrases", "relations", "both"] = "phrases",
     label: str | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> float:
@@ -186,7 +210,7 @@ def strict_recall(
     gold: Iterable[Document],
     predicted: Iterable[Document],
     *,
-    of: Literal["phrases", "relations"] = "phrases",
+    of: Literal["phrases", "relations", "both"] = "phrases",
     label: str | None = None,
     sample_weight: ArrayLike | None = None,
 ) -> float:
@@ -250,8 +274,9 @@ def _strict(
     label: str | None,
     sample_weight: ArrayLike | None,
 ) -> dict[str, float]:
-    check_option("of", of, *_KINDS)
-    return _summary(_tally(strict_outcomes, gold, predicted, sample_weight), (of,), label)
+    check_option("of", of, *_KINDS, "both")
+    kinds = _KINDS if of == "both" else (of,)
+    return _summary(_tally(strict_outcomes, gold, predicted, sample_weight), kinds, label)
 
 
 def _subtasks(scenario: int) -> tuple[str, ...]:
@@ -268,17 +293,9 @@ def _tally(
     predicted: Iterable[Document],
     sample_weight: ArrayLike | None,
 ) -> _Tally:
-    gold, predicted = as_documents(gold, "gold"), as_documents(predicted, "predicted")
-    if len(gold) != len(predicted):
-        raise ValueError(f"Got {len(gold)} gold documents but {len(predicted)} predicted ones.")
-    weights = _weights(sample_weight, len(gold))
+    pairs = paired(gold, predicted)
     tally: _Tally = defaultdict(int)
-    for row, (truth, guess, weight) in enumerate(zip(gold, predicted, weights, strict=True)):
-        if truth.text != guess.text:
-            raise ValueError(
-                f"Document {row} has different texts in gold and predicted: "
-                f"{truth.text[:60]!r} and {guess.text[:60]!r}. Are they in the same order?"
-            )
+    for (truth, guess), weight in zip(pairs, _weights(sample_weight, len(pairs)), strict=True):
         for outcome in compare(truth, guess):
             tally[outcome] += weight
     return tally
@@ -301,8 +318,8 @@ def _summary(tally: _Tally, tasks: tuple[str, ...], label: str | None = None) ->
         if task in tasks and label in (None, item_label):
             counts[verdict] += weight
     hits = counts["correct"] + counts["partial"] / 2
-    paired = counts["correct"] + counts["partial"] + counts["incorrect"]
-    submitted, expected = paired + counts["spurious"], paired + counts["missing"]
+    matched = counts["correct"] + counts["partial"] + counts["incorrect"]
+    submitted, expected = matched + counts["spurious"], matched + counts["missing"]
     return counts | {
         "precision": hits / submitted if hits else 0.0,
         "recall": hits / expected if hits else 0.0,

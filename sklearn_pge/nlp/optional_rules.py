@@ -43,7 +43,7 @@ def _with_networks(grammar: Grammar, device: str) -> Grammar:
     for subtask in _SUBTASKS:
         if (name := f"{subtask}Model") not in old:
             continue
-        rules[name] = f"{old[name]} | {subtask}Neural @ 3"
+        rules[name] = f"{old[name]} | {subtask}Neural @ 0.125"
         rules[f"{subtask}Neural"] = " | ".join(subtask + kind for kind in _ARCHITECTURES)
         rules[f"{subtask}Filters"] = "(3, 3) @ 2 | (3,) | (5,) | (2, 3, 5)"
         rules[f"{subtask}Layers"] = _DENSE_LAYERS
@@ -54,7 +54,7 @@ def _with_networks(grammar: Grammar, device: str) -> Grammar:
     # A network and a linear model make different mistakes, so their mean beats both.
     rules |= {
         "C": f"{old['C']} PairOpinion",
-        "PairOpinion": f"none @ 3 | RelationExtractor(PairNeural, {_WEIGHT})",
+        "PairOpinion": f"none @ 3 | RelationExtractor(PairNeural, {_WEIGHT}, cv=2)",
         "StackedC": f"{old['StackedC']} StackedPairOpinion",
         "StackedPairOpinion": f"none @ 3 | RelationExtractor(PairNeural, {_WEIGHT}, cv=3)",
     }
@@ -98,7 +98,4 @@ def extended(
     if encoder is not None:
         grammar = _with_encoder(grammar, encoder, device)
         first = [params | {"Encoding": "none"} for params in first] + _ENCODER_STARTS[given]
-    else:
-        first += [params for params in later if params["Layout"] == "Stacked"]
-    later = [params for params in later if params not in first]
     return grammar.with_starts(first + (_neural_starts(given) if neural else []) + later)

@@ -13,25 +13,33 @@ from sklearn_pge.nlp.base import (
     check_has_phrases,
     check_not_strings,
 )
+from sklearn_pge.nlp.features.distant import distant_examples
 from sklearn_pge.nlp.features.ids import Array
 from sklearn_pge.nlp.features.pairs import pair_examples, with_phrases
+from sklearn_pge.nlp.features.reach import DistantPairs, NearPairs
 from sklearn_pge.nlp.gold import pairs, relation_sets
 from sklearn_pge.nlp.inputs import check_probability
 from sklearn_pge.nlp.models.learning import Examples, Prediction, Predictor, logistic_regression
 from sklearn_pge.nlp.models.networks import NeuralNetwork
 from sklearn_pge.nlp.tokens import Tokens
 
+REACH = 0.9
+
 
 class RelationExtractor(LearningStep):
     """Relate the phrases that earlier steps found, or those of the Documents in `X`.
 
     Each ordered pair of phrases in a sentence is classified by its set of relations, so a
-    pair can hold several.
+    pair can hold several. Where the corpus has relations across sentences, a second model
+    learns those.
 
     Parameters
     ----------
     estimator : classifier or None, default=None
         Any scikit-learn classifier. None is logistic regression.
+    reach : float, default=0.9
+        Across sentences, classify the kinds of pair that are most often related, until they hold
+        at least this share of such relations in training. With 0, relations stay within a sentence.
     weight : float, default=1.0
         Below 1, average with the relations of the step before this one, which get the rest of
         the weight.
@@ -50,10 +58,21 @@ class RelationExtractor(LearningStep):
     (Relation(label='acts-on', source=0, target=1),)
     """
 
+    # What pickles of release 0.4.0 lack.
+    reach = REACH
+    near_: NearPairs | None = None
+    distant_: DistantPairs | None = None
+
     def __init__(
-        self, estimator: Any = None, *, weight: float = 1.0, cv: int | None = None
+        self,
+        estimator: Any = None,
+        *,
+        reach: float = REACH,
+        weight: float = 1.0,
+        cv: int | None = None,
     ) -> None:
         self.estimator = estimator
+        self.reach = reach
         self.weight = weight
         self.cv = cv
 
@@ -62,15 +81,19 @@ class RelationExtractor(LearningStep):
 
     def _training_sets(self, texts: Annotations, gold: Annotations) -> list[TrainingSet]:
         check_has_phrases(texts, self)
+        check_probability("reach", self.reach)
         check_probability("weight", self.weight)
         if self.weight < 1 and not texts.related:
             raise ValueError("A weight below 1 needs a step before this one that finds relations.")
         # Without labels at prediction, the model must not lean on them in training.
         self.uses_labels_ = not _lack_labels(texts.phrases)
         phrases = gold.phrases if self.uses_labels_ else gold.phrases.unlabelled()
-        source, target = pairs(texts.tokens, phrases)
+        self.near_ = NearPairs(gold, phrases)
+        self.distant_ = DistantPairs.learn(gold, phrases, self.reach)
+        source, target = self.near_.find(texts.tokens, phrases)
         examples = self._examples(texts.tokens, phrases, source, target)
-        return [(examples, relation_sets(gold, source, target))]
+        near = examples, relation_sets(gold, source, target)
+        return [near, *distant_training_sets(self.distant_, gold, phrases)]
 
     def _annotate(self, texts: Annotations, *predictors: Predictor) -> Annotations:
         check_not_strings(texts, self)
@@ -80,9 +103,10 @@ class RelationExtractor(LearningStep):
                 'labels. Label them, or fit with a KeyPhraseClassifier before it (given="spans").'
             )
         phrases = texts.phrases if self.uses_labels_ else texts.phrases.unlabelled()
-        source, target = pairs(texts.tokens, phrases)
+        source, target = (self.near_.find if self.near_ else pairs)(texts.tokens, phrases)
         by_set = predictors[0](self._examples(texts.tokens, phrases, source, target))
         relations = scored_relations(phrases, source, target, by_set.summed(tuple))
+        relations = with_distant(relations, self.distant_, texts.tokens, phrases, predictors[-1])
         if self.weight < 1:
             relations = texts.relations.averaged(relations, self.weight)
             relations = relations.take(relations.score >= RELATION_FLOOR)
@@ -93,6 +117,29 @@ class RelationExtractor(LearningStep):
         if isinstance(self.estimator, NeuralNetwork):
             return with_phrases(examples, tokens, phrases)
         return examples
+
+
+def distant_training_sets(
+    distant: DistantPairs | None, gold: Annotations, phrases: Phrases
+) -> list[TrainingSet]:
+    if distant is None:
+        return []
+    ends = distant.find(gold.tokens, phrases)
+    return [(distant_examples(gold.tokens, phrases, *ends), relation_sets(gold, *ends))]
+
+
+def with_distant(
+    near: Relations,
+    distant: DistantPairs | None,
+    tokens: Tokens,
+    phrases: Phrases,
+    predict: Predictor,
+) -> Relations:
+    if distant is None:
+        return near
+    ends = distant.find(tokens, phrases)
+    by_label = predict(distant_examples(tokens, phrases, *ends)).summed(tuple)
+    return Relations.joined([near, scored_relations(phrases, *ends, by_label)])
 
 
 def _lack_labels(phrases: Phrases) -> bool:

@@ -6,13 +6,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
-from sklearn.utils.validation import check_is_fitted
 
-from sklearn_pge.nlp.annotations import Annotations, match
+from sklearn_pge.nlp.annotations import Annotations
 from sklearn_pge.nlp.base import Step, analysed
 from sklearn_pge.nlp.features.graph import Columns, phrase_columns, relation_columns
 from sklearn_pge.nlp.features.ids import Array, find
-from sklearn_pge.nlp.gold import learnable, relation_sets
+from sklearn_pge.nlp.gold import are_right, learnable
 from sklearn_pge.nlp.inputs import as_gold
 from sklearn_pge.nlp.models.learning import class_probabilities
 
@@ -25,6 +24,7 @@ class Reranker(Step):
 
     It learns that a phrase with a likely relation is more likely, that overlapping spans
     compete, that a phrase seldom has two heads, and that the members of a list share theirs.
+    Its scores are the probability that a candidate is exactly right, labels included.
     It learns from the mistakes of the steps before it, so each of those needs its `cv` set.
     With fewer than 50 right or 50 wrong candidates of a kind, their scores stay as they are.
 
@@ -45,6 +45,8 @@ class Reranker(Step):
     (KeyPhrase(spans=((0, 5),), label='Disease'),)
     """
 
+    scores_labels_ = False  # in pickles of release 0.4.0
+
     def __init__(self, estimator: Any = None) -> None:
         self.estimator = estimator
 
@@ -63,42 +65,38 @@ class Reranker(Step):
                 learning_rate=0.06,
                 max_depth=4,
                 min_samples_leaf=40,
+                l2_regularization=15,
                 max_features=0.3,
                 max_bins=63,
                 early_stopping=False,
                 random_state=0,
             )
-        phrases, links = texts.phrases, texts.relations
-        rows = match(gold.phrases, phrases.first, phrases.last)
+        phrases, relations = are_right(texts, gold)
         self.phrase_judge_ = None
-        if texts.given is None:
-            self.phrase_judge_ = _Judge(estimator, phrase_columns(texts), rows >= 0)
-        held = relation_sets(gold, rows[links.source], rows[links.target])
-        right = np.array([label in labels for label, labels in zip(links.label, held, strict=True)])
-        columns = relation_columns(texts, self._phrase_scores(texts))
-        self.relation_judge_ = _Judge(estimator, columns, right)
+        if texts.scenario < 3:
+            self.phrase_judge_ = _Judge(estimator, phrase_columns(texts), phrases)
+        self.scores_labels_ = self.phrase_judge_ is not None and bool(self.phrase_judge_.rates)
+        columns = relation_columns(texts, self._rescored(texts).phrases.score)
+        self.relation_judge_ = _Judge(estimator, columns, relations)
         return self
 
     def fit_transform(self, X: Any, y: Any) -> Annotations:
         """Fit, and score the training candidates again."""
-        return replace(self.fit(X, y).transform(X), in_sample=True)
-
-    def transform(self, X: Any) -> Annotations:
-        """Return the same candidates with their new scores."""
-        check_is_fitted(self)
         texts = analysed(X, self)
-        phrase_scores = self._phrase_scores(texts)
-        relation_scores = self.relation_judge_.score(relation_columns(texts, phrase_scores))
-        return replace(
-            texts,
-            phrases=replace(texts.phrases, score=phrase_scores),
-            relations=replace(texts.relations, score=relation_scores),
-        )
+        return replace(self.fit(texts, y)._transform(texts), in_sample=True)
 
-    def _phrase_scores(self, texts: Annotations) -> Array:
+    def _transform(self, texts: Annotations) -> Annotations:
+        rescored = self._rescored(texts)
+        scores = self.relation_judge_.score(relation_columns(texts, rescored.phrases.score))
+        return replace(rescored, relations=replace(texts.relations, score=scores))
+
+    def _rescored(self, texts: Annotations) -> Annotations:
         if self.phrase_judge_ is None:
-            return texts.phrases.score
-        return self.phrase_judge_.score(phrase_columns(texts))
+            return texts
+        scores = self.phrase_judge_.score(phrase_columns(texts))
+        if self.scores_labels_:
+            return texts.with_probabilities(scores)
+        return replace(texts, phrases=replace(texts.phrases, score=scores))
 
 
 class _Judge:

@@ -9,10 +9,9 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_scalar
-from sklearn.utils.validation import check_is_fitted
 
 from sklearn_pge.nlp.annotations import Annotations
-from sklearn_pge.nlp.base import Step
+from sklearn_pge.nlp.base import Step, analysed
 from sklearn_pge.nlp.features.encoding import Encoded, Encoding
 from sklearn_pge.nlp.features.segmentation import Sentence, segment
 from sklearn_pge.nlp.models import encoders
@@ -76,31 +75,26 @@ class TextEncoder(Step):
         check_scalar(self.components, "components", Integral, min_val=0, max_val=_COMPONENTS)
         encoders.import_transformers(os.fspath(self.encoder))
         check_device(self.device)
-        encoding = self._encode(X)
+        texts = analysed(X, self)
+        encoding = self._encode(texts)
         self.signature_ = encoding.model.signature
         self.projection_ = encoding.principal_components(_COMPONENTS)
-        return self._with_features(X, encoding)
+        return self._with_features(texts, encoding)
 
-    def transform(self, X: Any) -> Annotations:
-        """Return the analysed texts `X` with the encoder's features."""
-        check_is_fitted(self)
+    def _transform(self, texts: Annotations) -> Annotations:
         encoders.import_transformers(os.fspath(self.encoder))
-        encoding = self._encode(X)
+        encoding = self._encode(texts)
         now, then = encoding.model.signature, self.signature_
         if now.shape != then.shape or not np.allclose(now, then, rtol=1e-3):
             raise ValueError(
                 f"The encoder {encoding.encoder!r} has other weights than when this pipeline was "
                 "fitted. Point its `encoder` to the model of that time, or fit again."
             )
-        return self._with_features(X, encoding)
+        return self._with_features(texts, encoding)
 
-    def _encode(self, X: Any) -> Encoding:
-        if not isinstance(X, Annotations):
-            raise TypeError(
-                f"TextEncoder takes the output of a TextAnalyzer, not {type(X).__name__}."
-            )
-        texts = [document.text for document in X.inputs]
-        return _encoding(os.fspath(self.encoder), usable_device(self.device), texts, X.tokens)
+    def _encode(self, texts: Annotations) -> Encoding:
+        strings = [document.text for document in texts.inputs]
+        return _encoding(os.fspath(self.encoder), usable_device(self.device), strings, texts.tokens)
 
     def _with_features(self, texts: Annotations, encoding: Encoding) -> Annotations:
         features = Encoded(encoding, self.projection_, self.components, self.attention)

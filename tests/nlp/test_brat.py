@@ -117,7 +117,6 @@ def test_offsets_that_count_carriage_returns_and_the_mark(tmp_path):
         ("R9\tr Arg1:T1 Arg2:T99", "no annotation has the id T99"),
         ("E9\tAction:T1 Theme:E99", "no annotation has the id E99"),
         ("*\tEquiv T1 T99", "no annotation has the id T99"),
-        ("A9\tOptional T99", "no annotation has the id T99"),
         ("E9\tAction:E9", "the trigger E9 is not a phrase"),
         ("R9\tr Arg1:T1 Arg2:A1", "A1 is neither a phrase nor an event"),
     ],
@@ -157,6 +156,34 @@ def test_a_stray_line_is_kept_with_a_warning(tmp_path, stray):
     assert document == clean
     write_brat(document, tmp_path / "b.ann")
     assert (tmp_path / "b.ann").read_text(encoding="utf-8") == ann
+
+
+@pytest.mark.parametrize(
+    "line", ["A9\tOptional T4", "N9\tReference T4 Plants:1\tx", "#9\tAnnotatorNotes T4\tgone"]
+)
+def test_a_line_about_something_that_is_gone(tmp_path, line):
+    clean = read(tmp_path)
+    with pytest.warns(UserWarning, match=r"a\.ann, line 17: .* is about T4"):
+        document = read(tmp_path, ann=f"{ANN}{line}\n")
+    assert document == clean
+    edited = replace(document, phrases=[*document.phrases, KeyPhrase((35, 39), "Time")])
+    assert line not in rewritten(edited, tmp_path)  # where the new phrase is T4
+
+
+def test_text_behind_the_quote(tmp_path):
+    clean = read(tmp_path)
+    with pytest.warns(UserWarning, match=r"a\.ann, line 1: .* behind its quote"):
+        assert read(tmp_path, ann=ANN.replace("\tMix", "\tMix\t0.9\tchecked")) == clean
+
+
+def test_offsets_in_utf_16_units(tmp_path):
+    with pytest.raises(ValueError, match=r"a\.ann, line 1: .*UTF-16"):
+        read(tmp_path, "\U0001f600 Boil it", "T1\tAction 3 7\tBoil\n")
+
+
+def test_a_phrase_across_a_line_break_is_written_in_pieces(tmp_path):
+    write_brat(Document("olive \r\n oil", [KeyPhrase((0, 12), "Food")]), tmp_path / "a.ann")
+    assert (tmp_path / "a.ann").read_text() == "T1\tFood 0 5;9 12\tolive oil\n"
 
 
 def test_folders(tmp_path):
@@ -242,7 +269,12 @@ def test_what_cannot_be_written_leaves_no_file(tmp_path, document, message):
 def test_any_documents_survive_a_write_and_a_read(documents):
     with tempfile.TemporaryDirectory() as folder:
         write_brat(documents, folder)
-        assert read_brat(folder) == ([document.text for document in documents], documents)
+        for read, written in zip(read_brat(folder)[1], documents, strict=True):
+            assert (read.text, read.relations) == (written.text, written.relations)
+            for phrase, original in zip(read.phrases, written.phrases, strict=True):
+                quote, expected = phrase.text_in(read.text), original.text_in(read.text)
+                assert (quote.split(), phrase.label) == (expected.split(), original.label)
+                assert phrase == original or {"\r", "\n"} & set(expected)
 
 
 @quick

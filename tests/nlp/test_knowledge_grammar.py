@@ -33,12 +33,17 @@ def candidates(pipeline, given=None):
 
 
 @pytest.mark.parametrize("given", [None, "spans", "phrases"])
-def test_the_starts_learn_and_cover_the_layouts(given):
+def test_the_starts_learn(given):
     grammar = knowledge_grammar("en", given=given).with_seed(0)
     for params in grammar.starts:
         assert ehealth_f1(TEST, candidates(grammar.build(params), given)) > 0.85, params
-    layouts = {params["Layout"] for params in grammar.starts}
-    assert len(layouts) == grammar.rules["Layout"].count("|") + 1
+
+
+def test_the_papers_slow_models_are_there_but_are_not_drawn():
+    drawn = " ".join(GRAMMAR.sample(seed).text for seed in range(200))
+    assert "Bounded" not in drawn
+    built = GRAMMAR.build({"Layout": "A_B_C", "PairModel": "PairKernel"})
+    assert "SVC" in repr(built["relationextractor"])
 
 
 def test_the_layouts_differ():
@@ -142,7 +147,7 @@ def test_reranking_helps_on_the_ehealth_corpus(data_dir):
     )
     pipeline = knowledge_grammar("es").with_seed(0).build({"Layout": "Stacked"})
     pipeline.fit(texts_of(train), train)
-    before = ehealth_f1(develop, pipeline[:-2].predict(texts_of(develop)))
+    before = ehealth_f1(develop, pipeline[:-3].predict(texts_of(develop)))
     assert pipeline.score(texts_of(develop), develop) > before > 0.74
 
 

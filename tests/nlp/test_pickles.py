@@ -3,6 +3,7 @@
 import json
 import lzma
 import pickle
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ import pytest
 from annotated import EXAMPLE_CORPUS
 from knowledge import inputs, needs_spacy, needs_torch, needs_transformers, texts_of
 from sklearn.base import clone
-from stored_knowledge import new_documents, plain, training_set
+from stored_knowledge import new_documents, plain, search, training_set
 
 from sklearn_pge.nlp import read_brat
 
@@ -45,10 +46,18 @@ def test_a_pipeline_can_be_shown_and_fitted_again(name):
 
 
 def test_a_search_keeps_its_grammar_and_its_scorer():
-    search, gold = load("search"), training_set()
-    rebuilt = search.grammar_.build(search.best_params_).fit(texts_of(gold), gold)
-    assert search.score(texts_of(gold), gold) > 0.7
+    stored, gold = load("search"), training_set()
+    rebuilt = stored.grammar_.build(stored.best_params_).fit(texts_of(gold), gold)
+    assert stored.score(texts_of(gold), gold) > 0.7
     assert rebuilt.score(texts_of(gold), gold) > 0.7
+
+
+def test_a_checkpoint_folder_can_be_used_again_and_its_journal_is_left_alone(tmp_path):
+    (stored,) = (STORED / "checkpoint").iterdir()
+    journal, gold = Path(shutil.copy(stored, tmp_path)), training_set()
+    again = search().set_params(checkpoint=tmp_path, n_iter=1).fit(texts_of(gold), gold)
+    assert again.cv_results_["params"][0]["AB"] == "Verified"
+    assert journal.read_bytes() == stored.read_bytes()
 
 
 def test_documents_keep_their_names_and_extras():

@@ -116,7 +116,6 @@ def test_blank_lines_are_written_back_so_that_offsets_fit_the_original(tmp_path)
         ("B", "8\tConcept", "line 8: no phrase has the id 8"),
         ("B", "7\tConcept", "line 8: the phrase 7 is already labelled 'Action'"),
         ("C", "is-a\t7\t8", "line 6: no phrase has the id 8"),
-        ("C", "is-a\t7", "line 6: expected 'type source_id target_id'"),
     ],
 )
 def test_faults_give_file_and_line(tmp_path, task, row, message):
@@ -246,3 +245,16 @@ def test_ehealthkd_survives_a_write_and_a_read(data_dir, tmp_path, subset, sizes
         )
         assert len(before) == len(after)
         assert all("0" in row.split() for row in set(before) - set(after))
+
+
+@pytest.mark.parametrize("row", ["is-a\t7", "is-a\t7\tNone", "is a 7 2"])
+def test_a_relation_that_the_scorer_skips(tmp_path, row):
+    clean = read(tmp_path)
+    with pytest.warns(UserWarning, match=r"output_C_a\.txt, line 6: .* skipped"):
+        assert read(tmp_path, output_C=FILES["output_C_a.txt"] + f"\n{row}\n") == clean
+
+
+def test_offsets_in_utf_16_units(tmp_path):
+    save(tmp_path, {"input_a.txt": "\U0001f600 asma y tos", "output_A_a.txt": "1 3 7"})
+    with pytest.raises(ValueError, match=r"line 1: .*UTF-16"):
+        read_tass(tmp_path)

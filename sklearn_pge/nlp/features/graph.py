@@ -3,9 +3,10 @@
 import numpy as np
 
 from sklearn_pge.nlp.annotations import Annotations, pair_key
-from sklearn_pge.nlp.features.ids import Array, expand, find, ids_of, mix
+from sklearn_pge.nlp.features.ids import Array, Subsequence, expand, find, ids_of, mix
 from sklearn_pge.nlp.features.pairs import Layout, geometry
 from sklearn_pge.nlp.features.phrases import coarse
+from sklearn_pge.nlp.gold import MAX_REACH
 
 Columns = dict[str, Array]
 
@@ -28,6 +29,22 @@ def _competitors(key: Array, scores: Array) -> tuple[Array, Array]:
     return np.where(is_top, second[groups], top[groups]), totals[groups] - scores
 
 
+def _nearby(texts: Annotations, key: Array, values: Array) -> Array:
+    """Sum the values of the phrases with each phrase's key in the sentences around its own."""
+    tokens, first = texts.tokens, texts.phrases.first
+    group = np.unique(mix(key, tokens.document[first]), return_inverse=True)[1]
+    place = pair_key(group, tokens.sentence[first] + MAX_REACH)
+    order = np.argsort(place, kind="stable")
+    sums = np.append(0, np.cumsum(values[order]))
+
+    def within(reach: int) -> Array:
+        low = np.searchsorted(place[order], place - reach)
+        return sums[np.searchsorted(place[order], place + reach, "right")] - sums[low]
+
+    # Rounded, so that the sums do not depend on the texts that come before.
+    return np.round(within(MAX_REACH) - within(0), 4)
+
+
 def phrase_columns(texts: Annotations) -> Columns:
     """Describe each phrase. Columns of ids are categories."""
     tokens, phrases, links = texts.tokens, texts.phrases, texts.relations
@@ -45,6 +62,12 @@ def phrase_columns(texts: Annotations) -> Columns:
     }
     if "known-stem" in tokens:
         columns["known"] = tokens["known-stem"][first]
+    stems = Subsequence(tokens["stem"]).whole(first, last + 1)
+    for name, key in ("words", stems), ("last word", tokens["stem"][last]):
+        count = np.maximum(_nearby(texts, key, np.ones(size)), 1)
+        columns[f"same {name}"] = _nearby(texts, key, score) / count
+        columns[f"same {name}, label"] = _nearby(texts, mix(key, columns["label"]), score) / count
+    columns["probability"] = phrases.probability
     # Phrases are in order, so each overlaps a run of those after it.
     a, b = expand(np.arange(size) + 1, np.searchsorted(first, last, "right"))
     holds, same_start = last[b] <= last[a], first[a] == first[b]
@@ -72,7 +95,7 @@ def relation_columns(texts: Annotations, phrase_scores: Array) -> Columns:
     tokens, phrases, links = texts.tokens, texts.phrases, texts.relations
     source, target, size = links.source, links.target, len(phrases)
     layout = Layout(tokens, phrases)
-    label = ids_of(links.label)
+    label, sentence = ids_of(links.label), tokens.sentence[phrases.first]
     given_ends = links.score / np.sqrt(phrases.score[source] * phrases.score[target])
     score = given_ends * phrase_scores[source] * phrase_scores[target]
     pair = pair_key(source, target)
@@ -84,6 +107,10 @@ def relation_columns(texts: Annotations, phrase_scores: Array) -> Columns:
         "label": label,
         "geometry": geometry(phrases, source, target),
         "distance": abs(phrases.first[target] - phrases.first[source]),
+        "sentences": abs(sentence[target] - sentence[source]),
+        "label, place": mix(
+            label, geometry(phrases, source, target), sentence[target] == sentence[source]
+        ),
         "pair": totals[of_pair],
         "share of pair": given_ends / totals[of_pair],
         "reverse": totals[find(pairs, pair_key(target, source))],

@@ -20,17 +20,23 @@ from sklearn_pge.nlp.features.ids import (
     mix_bag,
 )
 from sklearn_pge.nlp.features.phrases import coarse, components, optional, side_by_side
-from sklearn_pge.nlp.gold import flat_layer
+from sklearn_pge.nlp.gold import LIKELY, flat_layer
 from sklearn_pge.nlp.models.learning import Examples
 from sklearn_pge.nlp.tokens import Tokens
 
-_LIKELY = 0.45
 _CLAUSE_MARKS = ("verb", "copula", "auxiliary", "infinitive", "gerund", "relative", "subordinator")
 _MODIFIERS = ("determiner", "adverb", "adverb-like", "early-adjective", "auxiliary")
 # Most attention is faint, and leaving it out keeps the rows sparse.
 _FAINT_ATTENTION = 0.1
 _ATTENTION_SCALE = 3
 _DISTANCES = [1, 2, 3, 4, 6, 9, 14]
+
+
+def likely_blocks(phrases: Phrases) -> Array:
+    """Return the rows of the likely outermost phrases, in reading order."""
+    rows = np.flatnonzero(phrases.score >= LIKELY)
+    rows = rows[flat_layer(phrases.take(rows), outer=True)]
+    return rows[np.argsort(phrases.first[rows])]
 
 
 class Layout:
@@ -40,9 +46,8 @@ class Layout:
     """
 
     def __init__(self, tokens: Tokens, phrases: Phrases) -> None:
-        likely = phrases.take(phrases.score >= _LIKELY)
-        blocks = likely.take(flat_layer(likely, outer=True))
-        blocks = blocks.take(np.argsort(blocks.first))
+        likely = phrases.take(phrases.score >= LIKELY)
+        blocks = phrases.take(likely_blocks(phrases))
         at = np.arange(len(tokens))
         rows, covered = expand(blocks.first, blocks.last + 1)
         self.free = np.ones(len(tokens), bool)
@@ -82,7 +87,7 @@ class Layout:
         self.nesting = (
             (self.first < phrases.first)
             + 2 * (self.last > phrases.last)
-            + 4 * ((held > (phrases.score >= _LIKELY)) & (phrases.last > phrases.first))
+            + 4 * ((held > (phrases.score >= LIKELY)) & (phrases.last > phrases.first))
         )
 
 

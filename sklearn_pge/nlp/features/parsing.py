@@ -18,14 +18,19 @@ class Parse(NamedTuple):
     head: tuple[int, ...]
 
 
-@cache
-def load(model: str) -> Any:
+def import_spacy(needed_by: str) -> Any:
     try:
         import spacy
     except ImportError as error:
         raise ImportError(
-            f"spacy_model={model!r} needs spaCy: pip install '.[spacy]' in the clone"
+            f"{needed_by} needs spaCy: pip install '.[spacy]' in the clone"
         ) from error
+    return spacy
+
+
+@cache
+def load(model: str) -> Any:
+    spacy = import_spacy(f"spacy_model={model!r}")
     return spacy.load(model, exclude=["ner", "lemmatizer"])
 
 

@@ -20,6 +20,7 @@ _OPTIONAL = (
     "collocation",
     "noun-phrase",
     "term",
+    "attached",
 )
 
 
@@ -67,6 +68,8 @@ def token_examples(tokens: Tokens) -> Examples:
         "classes": mix(columns["class-1"], kind, columns["class+1"]),
         "classes+2": mix(kind, columns["class+1"], columns["class+2"]),
     }
+    if "ngrams" in tokens:
+        columns["ngrams"] = tokens["ngrams"]
     if tokens.head is not None:
         reach = np.clip(tokens.head - np.arange(len(tokens)), -3, 3)
         columns["head"] = mix(tokens["dependency"], kind[tokens.head], reach)
@@ -124,6 +127,9 @@ def span_examples(tokens: Tokens, first: Array, last: Array) -> Examples:
         columns[f"all {name}"] = Subsequence(tokens[name]).whole(first, stop)
         columns[f"before, {name}"] = mix(single, before, tokens[name][first], kind[first])
         columns[f"{name}, after"] = mix(single, tokens[name][last], kind[last], after)
+    if "ngrams" in tokens:
+        columns["last ngrams"] = tokens["ngrams"][last]
+        columns["first ngrams"] = tokens["ngrams"][first] * ~single[:, None]
     if tokens.head is not None:
         for name, at in (("first", first), ("last", last)):
             head = tokens.head[at]

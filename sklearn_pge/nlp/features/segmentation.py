@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
 from functools import cache, lru_cache
+from itertools import pairwise
 
 # Longer runs are cut, which keeps the number of phrase pairs linear in the text.
 MAX_SENTENCE_TOKENS = 120
@@ -86,3 +89,14 @@ def segment(text: str, tokenizer: str) -> list[Sentence]:
                 sentence = sentences.pop() + sentence
             sentences.append(sentence)
     return sentences
+
+
+def cut_at(tokens: Sequence[tuple[int, int]], edges: Sequence[int]) -> Sentence:
+    """Return the tokens, each split at those of the sorted offsets that lie inside it."""
+    return tuple(
+        piece
+        for start, end in tokens
+        for piece in pairwise(
+            [start, *edges[bisect_right(edges, start) : bisect_left(edges, end)], end]
+        )
+    )

@@ -11,6 +11,8 @@ COLUMNS = (
     "shape", "class", "outline",
 )  # fmt: skip
 
+MAX_NGRAMS = 14
+
 _DIGITS = re.compile(r"\d")
 _REPEATS = re.compile(r"(.)\1+")
 
@@ -33,6 +35,12 @@ def _shape(form: str) -> str:
         "A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in letters
     )
     return _REPEATS.sub(r"\1", "".join(shape))
+
+
+def ngrams(form: str, size: int) -> list[str]:
+    """Return the runs of this many letters in a word, with marks for its two ends."""
+    word = f"<{_DIGITS.sub('0', lower(form))}>"
+    return [word[at : at + size] for at in range(min(len(word) - size + 1, MAX_NGRAMS))]
 
 
 def describe(

@@ -1,12 +1,12 @@
 """Read and write the standoff format of the brat annotation tool."""
 
-import warnings
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
 
-from sklearn_pge.nlp.documents import Document, KeyPhrase, Relation, as_documents
+from sklearn_pge.nlp.documents import Document, KeyPhrase, Relation, Span, as_documents
 from sklearn_pge.nlp.io.files import (
     StrPath,
     cause_of_shift,
@@ -15,6 +15,7 @@ from sklearn_pge.nlp.io.files import (
     offset_bases,
     read_text,
     split_lines,
+    warn_of,
     write_files,
 )
 from sklearn_pge.nlp.io.standoff import Line, Link, Standoff
@@ -22,6 +23,7 @@ from sklearn_pge.nlp.io.standoff import Line, Link, Standoff
 __all__ = ["read_brat", "write_brat"]
 
 _SUFFIXES = (".ann", ".txt")
+_WORDS_OF_A_LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 
 
 def read_brat(path: StrPath) -> tuple[list[str], list[Document]]:
@@ -67,9 +69,7 @@ def read_brat(path: StrPath) -> tuple[list[str], list[Document]]:
     names = dict.fromkeys(file.relative_to(folder).with_suffix("").as_posix() for file in files)
     notes: list[str] = []
     documents = [_read_pair(folder, name, notes) for name in names]
-    if notes:
-        more = [f"... and {len(notes) - 10} more."] if len(notes) > 10 else []
-        warnings.warn("\n".join(notes[:10] + more), stacklevel=2)
+    warn_of(notes)
     return [document.text for document in documents], documents
 
 
@@ -83,16 +83,22 @@ def _read_pair(folder: Path, name: str, notes: list[str]) -> Document:
         content = ""
         notes.append(f"{txt} has no {ann.name}, so it is read as a text without phrases.")
     standoff = Standoff(split_lines(content), ann)
-    notes += [
-        f"{ann}, line {line.number}: {line.raw[:80]!r} is not an annotation; it is kept as it is."
-        for line in standoff.lines
-        if not line.kind
-    ]
     bases = offset_bases(read_text(txt))
     if "\r\n" not in content:
         # brat writes plain line ends. These were not converted, so the text's are likely its own.
         bases.sort(key=lambda base: "\r\n" not in base)
-    return _document(_fitting_text(bases, standoff), standoff, name)
+    text = _fitting_text(bases, standoff)
+    for line in standoff.lines:
+        if not line.kind:
+            oddity = "is not an annotation"
+        elif line.key in standoff.orphans:
+            oddity = f"is about {line.arguments[0][1]}, which the file does not have"
+        elif line.has_tail(text):
+            oddity = "goes on behind its quote"
+        else:
+            continue
+        notes.append(f"{ann}, line {line.number}: {line.raw[:80]!r} {oddity}; it is kept as it is.")
+    return _document(text, standoff, name)
 
 
 def _fitting_text(bases: list[str], standoff: Standoff) -> str:
@@ -138,7 +144,7 @@ def write_brat(documents: Document | Iterable[Document], path: StrPath) -> None:
     Parameters
     ----------
     documents : iterable of Document
-        Every phrase needs a label.
+        Every phrase needs a label. One that crosses a line break is written in pieces.
     path : str or path
         A folder, which gets ``<name>.txt`` and ``<name>.ann`` for each document; documents
         that share a name or have none are numbered. For one document, a file will also do.
@@ -221,11 +227,19 @@ def _phrase_keys(phrases: tuple[KeyPhrase, ...], old: Standoff, fresh: Iterator[
 
 
 def _phrase_line(key: str, phrase: KeyPhrase, text: str) -> str:
-    quote = " ".join(phrase.text_in(text).splitlines())
+    pieces = [piece for span in phrase.spans for piece in _on_each_line(text, *span)]
+    quote = " ".join(KeyPhrase(pieces).text_in(text).splitlines())
     if phrase.label is None:
         raise ValueError(f"brat needs a label on every phrase, and {quote!r} has none.")
-    offsets = ";".join(f"{start} {end}" for start, end in phrase.spans)
+    offsets = ";".join(f"{start} {end}" for start, end in pieces)
     return f"{key}\t{check_word(phrase.label, 'brat')} {offsets}\t{quote}"
+
+
+def _on_each_line(text: str, start: int, end: int) -> list[Span]:
+    """brat compares a quote, which is on one line, with the text of its pieces."""
+    if not re.search("[\r\n]", text[start:end]):
+        return [(start, end)]
+    return [words.span() for words in _WORDS_OF_A_LINE.finditer(text, start, end)] or [(start, end)]
 
 
 def _take(unwritten: Counter[Link], links: list[Link]) -> bool:
@@ -244,8 +258,13 @@ def _surviving_lines(
     alive = set(phrases)
     # Attributes and notes go last: whether they stay depends on the lines that they are about.
     for line in sorted(old.lines, key=lambda line: line.kind not in ("E", "R", "*")):
-        if line.kind == "T" or not all(
-            old.anchor(key) in alive for _, key in line.arguments[: 1 if line.kind == "E" else None]
+        if (
+            line.kind == "T"
+            or line.key in old.orphans
+            or not all(
+                old.anchor(key) in alive
+                for _, key in line.arguments[: 1 if line.kind == "E" else None]
+            )
         ):
             continue
         if line.kind == "E":

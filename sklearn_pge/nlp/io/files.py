@@ -3,12 +3,19 @@
 import os
 import re
 import unicodedata
+import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
+
+from sklearn_pge.nlp.documents import Document, Span
 
 StrPath = str | os.PathLike[str]
 
 BOM = "\ufeff"
+# Characters that take two units in UTF-16, and so in a browser's offsets.
+ASTRAL = re.compile("[\U00010000-\U0010ffff]")
+UTF_16 = "they count UTF-16 units, as browser tools do, in which an emoji takes two"
+_NOTES_SHOWN = 10
 
 
 def read_text(path: Path) -> str:
@@ -38,6 +45,8 @@ def offset_bases(text: str) -> list[str]:
 def cause_of_shift(text: str, misfit: Callable[[str], int]) -> str | None:
     """Name the common mishap, if any, that explains most of the offsets' misfit to a text."""
     observed = misfit(text)
+    if observed and ASTRAL.search(text) and 4 * misfit(ASTRAL.sub(r"\g<0> ", text)) <= observed:
+        return f"The offsets do not fit the text. It seems that {UTF_16}."
     if observed < 2:
         return None
     undone = {
@@ -51,6 +60,40 @@ def cause_of_shift(text: str, misfit: Callable[[str], int]) -> str | None:
     if not causes:
         return None
     return f"The offsets do not fit the text. It seems that {', or '.join(causes)}."
+
+
+def without_spaces(words: str) -> str:
+    """Return a quote in the form in which it is compared with the text."""
+    return unicodedata.normalize("NFC", "".join(words.split()))
+
+
+def is_padded(words: str) -> bool:
+    return words != words.strip()
+
+
+def looks_shifted(text: str, start: int, end: int) -> bool:
+    """Judge a span that quotes nothing by whether it lies on word boundaries."""
+    inside_word = (0 < at < len(text) and text[at - 1 : at + 1].isalnum() for at in (start, end))
+    return end > len(text) or is_padded(text[start:end]) or any(inside_word)
+
+
+def warn_of(notes: list[str]) -> None:
+    """Give a reader's or a writer's notes to its caller, in one warning."""
+    if notes:
+        hidden = len(notes) - _NOTES_SHOWN
+        more = [f"... and {hidden} more."] if hidden > 0 else []
+        warnings.warn("\n".join(notes[:_NOTES_SHOWN] + more), stacklevel=3)
+
+
+def files_at(path: StrPath, *suffixes: str) -> list[Path]:
+    """Return a file, or the files with these suffixes under a folder."""
+    path = Path(path)
+    if path.is_file():
+        return [path]
+    files = [file for file in find_files(path, "*") if file.suffix.lower() in suffixes]
+    if not files:
+        raise FileNotFoundError(f"There is no {' or '.join(suffixes)} file under {path}.")
+    return files
 
 
 def find_files(folder: Path, pattern: str) -> list[Path]:
@@ -75,6 +118,21 @@ def check_word(label: str, form: str) -> str:
     if label.split() != [label]:
         raise ValueError(f"A {form} label must be one word without white space, got {label!r}.")
     return label
+
+
+def single_spans(document: Document, form: str) -> list[Span]:
+    """Return the span of each phrase, for a format that has no place for pieces."""
+    for phrase in document.phrases:
+        if len(phrase.spans) > 1 or phrase.start == phrase.end:
+            raise ValueError(
+                f"{form} cannot hold {phrase.text_in(document.text)!r} at {phrase.spans}: a "
+                "phrase must be one piece of text. Use write_brat."
+            )
+    return [phrase.spans[0] for phrase in document.phrases]
+
+
+def write_file(path: StrPath, text: str) -> None:
+    write_files(Path(path).parent, {Path(path).name: text})
 
 
 def write_files(folder: Path, files: Mapping[str, str]) -> None:

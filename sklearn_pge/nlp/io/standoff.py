@@ -1,17 +1,18 @@
 """The lines of a brat ``.ann`` file (https://brat.nlplab.org/standoff.html)."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
 from sklearn_pge.nlp.documents import KeyPhrase
+from sklearn_pge.nlp.io.files import without_spaces
 
 _HEAD = re.compile(r"\s*(\*|[TERAMN#][A-Za-z]*\d\S*)(\s+|$)(.*)", re.DOTALL)
 _ARGUMENT = r"\s+[^\s:]+:[^\s:]+"
 _TAIL = r"\s*(?:\t.*)?"
 _ATTACHMENT = r"(\S+)\s+(\S+)(?:\s.*)?", "Type T1 ..."
+_ATTACHMENTS = tuple("AMN#")
 _FORMS = {
     kind: (re.compile(pattern, re.DOTALL), example)
     for kind, (pattern, example) in {
@@ -19,7 +20,7 @@ _FORMS = {
         "E": (rf"([^\s:]+):([^\s:]+)((?:{_ARGUMENT})*){_TAIL}", "Type:T1 Role:T2 ..."),
         "R": (rf"(\S+)((?:{_ARGUMENT}){{2}}){_TAIL}", "Type Arg1:T1 Arg2:T2"),
         "*": (rf"(\S+)((?: +\S+)+){_TAIL}", "Type T1 T2 ..."),
-        **dict.fromkeys("AMN#", _ATTACHMENT),
+        **dict.fromkeys(_ATTACHMENTS, _ATTACHMENT),
     }.items()
 }
 
@@ -47,21 +48,23 @@ class Line:
             return True
         if self.phrase.end > len(text):
             return False
-        covered = self.phrase.text_in(text)
-        # brat lets a quote be absent; some tools let it run on to the next line of the file.
-        return _without_spaces(self.quote) in (
-            _without_spaces(covered),
-            "",
-            _without_spaces(covered.partition("\n")[0]),
+        return self._quotes(self.quote, text) or self.has_tail(text)
+
+    def has_tail(self, text: str) -> bool:
+        """Tell whether the quote fits only up to a tab, behind which some tools add a field."""
+        heads = (self.quote[: tab.start()] for tab in re.finditer(r"\t", self.quote))
+        return any(self._quotes(head, text) for head in heads if head.strip()) and not self._quotes(
+            self.quote, text
         )
 
-
-def _without_spaces(words: str) -> str:
-    return unicodedata.normalize("NFC", "".join(words.split()))
+    def _quotes(self, quote: str, text: str) -> bool:
+        covered = self.phrase.text_in(text) if self.phrase else ""
+        # brat lets a quote be absent; some tools let it run on to the next line of the file.
+        return without_spaces(quote) in map(without_spaces, (covered, "", covered.split("\n")[0]))
 
 
 class Standoff:
-    """A parsed file whose ids are unique and whose references all resolve."""
+    """A parsed file whose ids are unique and whose events and relations all resolve."""
 
     def __init__(self, raw_lines: Iterable[str], source: object) -> None:
         self.source = source
@@ -70,8 +73,15 @@ class Standoff:
         for line in self.lines:
             if line.kind not in ("", "*") and self.by_key.setdefault(line.key, line) is not line:
                 raise self.error(line.number, f"the id {line.key} is used twice.")
+        # Attributes, normalisations and notes that outlived what they were about.
+        self.orphans = {
+            line.key
+            for line in self.lines
+            if line.kind in _ATTACHMENTS and line.arguments[0][1] not in self.by_key
+        }
         for line in self.lines:
-            self._check_references(line)
+            if line.key not in self.orphans:
+                self._check_references(line)
         self.phrases = {line.key: line.phrase for line in self.lines if line.phrase}
 
     def error(self, number: int, message: str) -> ValueError:

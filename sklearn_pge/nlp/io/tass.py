@@ -17,9 +17,12 @@ from sklearn_pge.nlp.io.files import (
     cause_of_shift,
     check_word,
     find_files,
+    is_padded,
+    looks_shifted,
     offset_bases,
     read_text,
     split_lines,
+    warn_of,
     write_files,
 )
 
@@ -29,7 +32,7 @@ _INPUT_NAME = re.compile(r"input_(.+)\.txt")
 _ROWS = {
     "A": (re.compile(r"(\d+)\s+(\d+)\s+(\d+)"), "id start end"),
     "B": (re.compile(r"(\d+)\s+(\S+)"), "id label"),
-    "C": (re.compile(r"(\S+)\s+(\d+)\s+(\d+)"), "type source_id target_id"),
+    "C": (re.compile(r"(\S+)\s+(\d+)\s+(\d+)(?:\s.*)?"), "type source_id target_id"),
 }
 
 
@@ -75,8 +78,7 @@ def read_tass(
     notes: list[str] = []
     for file in inputs:
         documents += _read_file(file, annotations, notes)
-    if notes:
-        warnings.warn("\n".join(notes), stacklevel=2)
+    warn_of(notes)
     return [document.text for document in documents], documents
 
 
@@ -95,7 +97,7 @@ def _read_file(file: Path, annotations: StrPath | None, notes: list[str]) -> lis
     outputs = _find_outputs(file, name, annotations)
     if not outputs["A"]:
         notes.append(f"{file} has no output_A_{name}.txt, so its sentences have no phrases.")
-    spans = _read_spans(outputs["A"])
+    spans = _read_spans(outputs["A"], notes)
     labels = _read_labels(outputs["B"], spans, notes)
     text = _fitting_text(file, spans)
     sentences = [
@@ -152,7 +154,7 @@ def _find_outputs(file: Path, name: str, annotations: StrPath | None) -> dict[st
     return {task: usual[task] if task < first else submitted[task] for task in _ROWS}
 
 
-def _rows(file: Path | None, task: str) -> Iterator[tuple[str, tuple[str, ...]]]:
+def _rows(file: Path | None, task: str, notes: list[str]) -> Iterator[tuple[str, tuple[str, ...]]]:
     """Yield each row's place, for messages, and its fields."""
     if file is None:
         return
@@ -161,18 +163,22 @@ def _rows(file: Path | None, task: str) -> Iterator[tuple[str, tuple[str, ...]]]
         if line.strip():
             where = f"{file}, line {number}"
             match = pattern.fullmatch(line.strip())
-            if not match:
-                raise ValueError(f"{where}: expected '{columns}', got {line[:80]!r}.")
-            yield where, match.groups()
+            if match:
+                yield where, match.groups()
+                continue
+            fault = f"{where}: expected '{columns}', got {line[:80]!r}."
+            if task != "C":
+                raise ValueError(fault)
+            notes.append(f"{fault} It is skipped, as the challenge's scorer skips it.")
 
 
 _Spans = dict[int, tuple[str, int, int]]
 _Places = dict[int, tuple[_Sentence, int]]
 
 
-def _read_spans(file: Path | None) -> _Spans:
+def _read_spans(file: Path | None, notes: list[str]) -> _Spans:
     spans: _Spans = {}
-    for where, fields in _rows(file, "A"):
+    for where, fields in _rows(file, "A", notes):
         key, start, end = map(int, fields)
         if key in spans:
             raise ValueError(f"{where}: the id {key} is used twice.")
@@ -184,7 +190,7 @@ def _read_spans(file: Path | None) -> _Spans:
 
 def _read_labels(file: Path | None, spans: _Spans, notes: list[str]) -> dict[int, str]:
     labels: dict[int, str] = {}
-    for where, (key, label) in _rows(file, "B"):
+    for where, (key, label) in _rows(file, "B", notes):
         if int(key) not in spans:
             raise ValueError(f"{where}: no phrase has the id {key}.")
         if labels.setdefault(int(key), label) != label:
@@ -195,14 +201,6 @@ def _read_labels(file: Path | None, spans: _Spans, notes: list[str]) -> dict[int
     return labels
 
 
-def _inside_word(text: str, at: int) -> bool:
-    return 0 < at < len(text) and text[at - 1 : at + 1].isalnum()
-
-
-def _is_padded(words: str) -> bool:
-    return words != words.strip()
-
-
 def _fitting_text(file: Path, spans: _Spans) -> str:
     """Judge offsets by word boundaries, since the format quotes nothing."""
 
@@ -210,10 +208,7 @@ def _fitting_text(file: Path, spans: _Spans) -> str:
         return [
             f"{where}: the span ({start}, {end}) is {text[start:end][:80]!r} in {file.name}."
             for where, start, end in spans.values()
-            if end > len(text)
-            or _is_padded(text[start:end])
-            or _inside_word(text, start)
-            or _inside_word(text, end)
+            if looks_shifted(text, start, end)
         ]
 
     text = min(offset_bases(read_text(file)), key=lambda base: len(misfits(base)))
@@ -236,7 +231,7 @@ def _place_phrases(
                 f"sentence. Offsets count characters from the start of the text, which has "
                 f"{len(text)}; was it edited after it was annotated?"
             )
-        if _is_padded(text[start:end]):
+        if is_padded(text[start:end]):
             shifted.append(f"{where}: the span ({start}, {end}) is {text[start:end]!r}")
         sentence = sentences[row]
         span = start - sentence.start, end - sentence.start
@@ -253,7 +248,7 @@ def _place_phrases(
 
 def _place_relations(file: Path | None, places: _Places, notes: list[str]) -> None:
     crossing = []
-    for where, (label, *ends) in _rows(file, "C"):
+    for where, (label, *ends) in _rows(file, "C", notes):
         source, target = map(int, ends)
         for key in (source, target):
             if key not in places:

@@ -31,6 +31,7 @@ _BATCH = 20_000
 _READ = (
     *("word", "stem", "suffix2", "suffix3", "shape", "outline", "class", "pos", "morphology"),
     *("dependency", "known-word", "known-stem", "collocation", "noun-phrase", "term", "phrase"),
+    "attached",
 )
 
 
@@ -202,7 +203,7 @@ def _one_hot(
     known = indices > 0
     pointers = np.append(0, np.cumsum(known.sum(axis=1))).astype(np.int32)
     return sparse.csr_array(
-        (np.ones(pointers[-1]), indices[known], pointers), shape=(n_rows, width)
+        (np.ones(pointers[-1], np.float32), indices[known], pointers), shape=(n_rows, width)
     )
 
 
