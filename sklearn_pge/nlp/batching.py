@@ -11,7 +11,7 @@ from sklearn_pge.nlp.documents import Document, KeyPhrase, Relation
 from sklearn_pge.nlp.features.segmentation import segment
 from sklearn_pge.nlp.gold import MAX_REACH
 
-BATCH_CHARACTERS = 200_000
+BATCH_CHARACTERS = 150_000
 # What a text costs beside its characters.
 _OVERHEAD = 20
 # A score depends on sentences this far away: a relation's on those at its ends, theirs on the
@@ -87,7 +87,7 @@ class Batched(Sequence[Document]):
                 keys: list[Any] = [(start, -end) for ((start, end),) in spans]
             else:
                 keys = sorted(rows)
-                spans = [document.phrases[row].spans for row in keys]  # type: ignore[misc]
+                spans = [document.phrases[row].spans for row in keys]
             is_own = [window.core_start <= min(own)[0] < window.core_stop for own in spans]
             for row, phrase in enumerate(found.phrases):
                 if is_own[row]:

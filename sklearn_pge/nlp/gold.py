@@ -5,11 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from sklearn_pge.nlp.annotations import Annotations, Phrases, align, are_nested, match, pair_key
+from sklearn_pge.nlp.annotations import (
+    Annotations,
+    Phrases,
+    align,
+    are_nested,
+    match,
+    objects,
+    pair_key,
+)
 from sklearn_pge.nlp.documents import Document
 from sklearn_pge.nlp.features.ids import Array, expand, find, mix
 from sklearn_pge.nlp.tokens import Tokens
 
+# For span classifiers. Token taggers go further where the corpus does.
 MAX_PHRASE_TOKENS = 12
 MAX_RELATION_TOKENS = 30
 # Features read a candidate with this score as a phrase.
@@ -33,6 +42,12 @@ def learnable(tokens: Tokens, documents: Sequence[Document]) -> Annotations:
     links = replace(links, source=row[links.source], target=row[links.target])
     links = links.take((links.source >= 0) & (links.target >= 0))
     return replace(gold, phrases=phrases, relations=links, given=None, nested=are_nested(phrases))
+
+
+def longest_phrase(phrases: Phrases) -> int:
+    """Return the tokens that almost no phrase exceeds."""
+    sizes = phrases.last - phrases.first + 1
+    return int(np.quantile(sizes, 0.997, method="higher")) if len(sizes) else 1
 
 
 def _within_sentence(gold: Annotations) -> Array:
@@ -122,7 +137,7 @@ def are_right(texts: Annotations, gold: Annotations) -> tuple[Array, Array]:
     """Mark the candidate phrases, and the relations, that strict matching would count."""
     phrases, links = texts.phrases, texts.relations
     rows = match(gold.phrases, phrases.first, phrases.last)
-    agrees = (np.append(gold.phrases.label, None)[rows] == phrases.label) | ~phrases.label.astype(
+    agrees = (objects([*gold.phrases.label, None])[rows] == phrases.label) | ~phrases.label.astype(
         bool
     )
     rows = np.where(agrees, rows, -1)
@@ -153,6 +168,7 @@ def count_unlearnable(tokens: Tokens, documents: Sequence[Document]) -> dict[str
     originals = [phrase for document in documents for phrase in document.phrases]
     distinct = phrases.distinct()
     layers = np.union1d(flat_layer(distinct, outer=True), flat_layer(distinct, outer=False))
+    longest = max(longest_phrase(distinct), MAX_PHRASE_TOKENS)
     phrase_causes = {
         "discontinuous phrases": np.array([len(phrase.spans) > 1 for phrase in originals]),
         "phrases that start or end off a token's edge": (
@@ -160,9 +176,7 @@ def count_unlearnable(tokens: Tokens, documents: Sequence[Document]) -> dict[str
             | (tokens.end[phrases.last] != [phrase.end for phrase in originals])
         ),
         "phrases across sentences": ~_within_sentence(gold),
-        f"phrases of over {MAX_PHRASE_TOKENS} tokens": (
-            phrases.last - phrases.first >= MAX_PHRASE_TOKENS
-        ),
+        f"phrases of over {longest} tokens": phrases.last - phrases.first >= longest,
         "phrases on the span of another": find(phrases.key, phrases.key) != np.arange(len(phrases)),
         "phrases that are neither outermost nor innermost (span taggers do learn these)": (
             find(distinct.key[layers], phrases.key) < 0

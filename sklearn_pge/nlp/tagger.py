@@ -13,7 +13,7 @@ from sklearn_pge.nlp.base import PHRASE_FLOOR, LearningStep, TrainingSet, likeli
 from sklearn_pge.nlp.features.ids import Array
 from sklearn_pge.nlp.features.phrases import span_examples, token_examples
 from sklearn_pge.nlp.features.spans import SpanFilter, scored_phrases, span_classes
-from sklearn_pge.nlp.gold import MAX_PHRASE_TOKENS, flat_layer
+from sklearn_pge.nlp.gold import MAX_PHRASE_TOKENS, flat_layer, longest_phrase
 from sklearn_pge.nlp.inputs import check_option, check_probability
 from sklearn_pge.nlp.models.learning import Prediction, Predictor, logistic_regression
 from sklearn_pge.nlp.models.sequences import ConditionalRandomField
@@ -23,7 +23,7 @@ _OUTSIDE = ("O", None)
 
 
 class KeyPhraseTagger(LearningStep):
-    """Find key phrases in texts, nested ones included.
+    """Find named entities, or any key phrases, in texts, nested ones included.
 
     Parameters
     ----------
@@ -52,6 +52,8 @@ class KeyPhraseTagger(LearningStep):
     >>> KeyPhraseTagger().fit(texts, gold).predict(["Lupus is rare."])[0].phrases
     (KeyPhrase(spans=((0, 5),), label='Disease'),)
     """
+
+    longest_ = MAX_PHRASE_TOKENS  # in pickles of release 0.4.0
 
     def __init__(
         self,
@@ -83,6 +85,7 @@ class KeyPhraseTagger(LearningStep):
             labels = objects(label if label in kept else None for label in phrases.label)
             phrases = replace(phrases, label=labels)
         self.nested_ = gold.nested
+        self.longest_ = max(longest_phrase(phrases), MAX_PHRASE_TOKENS)
         self.filter_ = SpanFilter(tokens, phrases)
         if self.unit != "token":
             spans = self._spans(texts)
@@ -106,7 +109,9 @@ class KeyPhraseTagger(LearningStep):
             phrases = scored_phrases(first, last, by_label)
         else:
             examples = token_examples(tokens)
-            layers = [_read_tags(tokens, predict(examples)) for predict in predictors]
+            layers = [
+                _read_tags(tokens, predict(examples), self.longest_) for predict in predictors
+            ]
             phrases = Phrases.joined(layers).distinct()
         if self.weight < 1:
             phrases = texts.phrases.averaged(phrases, self.weight)
@@ -122,7 +127,7 @@ def _tags(n_tokens: int, phrases: Phrases) -> list[tuple[str, Any]]:
     return tags
 
 
-def _read_tags(tokens: Tokens, tags: Prediction) -> Phrases:
+def _read_tags(tokens: Tokens, tags: Prediction, longest: int) -> Phrases:
     """Turn the probabilities of tags into those of spans."""
     by_letter = tags.summed(lambda tag: tag[0])
     chance = dict.fromkeys("BIES", np.zeros(len(tokens)))
@@ -134,7 +139,7 @@ def _read_tags(tokens: Tokens, tags: Prediction) -> Phrases:
     stop = tokens.sentence_bounds()[1]
     first, reach = np.arange(len(tokens)), chance["B"]
     found = [(first, first, chance["S"])]
-    for size in range(1, MAX_PHRASE_TOKENS):
+    for size in range(1, longest):
         alive = (reach >= PHRASE_FLOOR / 2) & (first + size < stop[first])
         first, last = first[alive], first[alive] + size
         found.append((first, last, reach[alive] * chance["E"][last] / total[last]))

@@ -14,7 +14,6 @@ from sklearn_pge.nlp.features.ids import Array
 from sklearn_pge.nlp.gold import are_right, learnable
 from sklearn_pge.nlp.inputs import as_gold, check_probability
 
-
 _LEAST_LEARNED = 0.1
 
 

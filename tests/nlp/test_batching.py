@@ -7,6 +7,7 @@ from knowledge import inputs, joined, recipes, scores, stories, texts_of
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
+from sklearn_pge import GrammarSearchCV
 from sklearn_pge.nlp import (
     Document,
     KeyPhraseClassifier,
@@ -105,3 +106,14 @@ def test_a_step_can_be_fitted_on_the_output_of_transform(pipeline, batch_sizes):
     whole = fitted().predict(pipeline[0].transform(TEST))
     batch_sizes(700)
     assert fitted().predict(pipeline[0].transform(TEST)) == whole
+
+
+def test_a_search_scores_large_folds_as_it_does_small_ones(batch_sizes):
+    def scored():
+        search = GrammarSearchCV(knowledge_grammar("en"), n_iter=3, cv=2, random_state=0)
+        search.set_params(refit=False, racing=False).fit(texts_of(TRAIN), TRAIN)
+        return search.cv_results_["mean_test_score"].tolist()
+
+    whole = scored()
+    batch_sizes(1500)
+    assert scored() == whole

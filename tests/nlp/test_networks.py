@@ -171,7 +171,7 @@ def test_every_layout_takes_every_architecture():
     for kind in ("Dense", "Convolutional", "Recurrent"):
         narrowed = grammar.replace({f"{s}Model": s + kind for s in subtasks})
         for layout in ("A_B_C", "A_BC", "ABC"):
-            for step in narrowed.build({"Layout": layout})[1:-1]:
+            for step in narrowed.build({"Layout": layout})[1:-2]:
                 assert bool(step.estimator.filter_sizes) == (kind == "Convolutional")
                 assert bool(step.estimator.recurrent_size) == (kind == "Recurrent")
     assert all(f"{s}Neural" in grammar.rules[f"{s}Model"] for s in subtasks)

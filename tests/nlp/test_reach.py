@@ -65,6 +65,7 @@ def test_the_pairs_of_a_long_text_are_linear_in_it():
             return super().predict_proba(X)
 
     gold = [joined(stories(4, seed)) for seed in range(10)]
+    gold += inputs(stories(2), "phrases")  # with no relation, or no classifier would be needed
     extractor, rows = RelationExtractor(Counting()).fit(gold, gold), []
     for size in (100, 1000):
         Counting.rows, long = 0, joined(stories(size))

@@ -118,6 +118,14 @@ def test_nested_phrases(unit):
     assert {("olive", "Food"), ("olive oil", "Food")} <= found(document)
 
 
+def test_phrases_as_long_as_the_corpus_has_them():
+    def claim(size):
+        return marked(f"They say that [{'so very ' * size}true|Claim], and no more.")
+
+    gold = [claim(size) for size in range(5, 13)] * 3
+    assert KeyPhraseTagger().fit(gold, gold).predict([claim(11).text]) == [claim(11)]
+
+
 def test_flat_gold_gives_no_overlapping_predictions():
     gold = [marked("Add [red wine|Food]."), marked("Add red [wine|Food].")] * 10
     pipeline = make_pipeline(KeyPhraseTagger(unit="span"), DecisionThresholds(phrase=0.2))

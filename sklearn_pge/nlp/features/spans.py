@@ -7,7 +7,7 @@ import numpy as np
 from sklearn_pge.nlp.annotations import Phrases, match
 from sklearn_pge.nlp.features.ids import Array
 from sklearn_pge.nlp.features.lexicon import ngrams
-from sklearn_pge.nlp.gold import MAX_PHRASE_TOKENS
+from sklearn_pge.nlp.gold import MAX_PHRASE_TOKENS, longest_phrase
 from sklearn_pge.nlp.models.learning import Prediction
 from sklearn_pge.nlp.tokens import Tokens
 
@@ -16,10 +16,7 @@ class SpanFilter:
     """Leaves out the sizes and the edges, such as a closing "the", that gold almost never has."""
 
     def __init__(self, tokens: Tokens, gold: Phrases) -> None:
-        sizes = gold.last - gold.first + 1
-        self.longest = min(
-            int(np.quantile(sizes, 0.997, method="higher")) if len(sizes) else 1, MAX_PHRASE_TOKENS
-        )
+        self.longest = min(longest_phrase(gold), MAX_PHRASE_TOKENS)
         self.never_first = _rare(tokens["outline"], gold.first)
         self.never_last = _rare(tokens["outline"], gold.last)
 

@@ -149,7 +149,7 @@ def _blocks(file: Path) -> list[_Block]:
 def _split_rows(file: Path, lines: dict[int, str]) -> dict[int, list[str]]:
     """Return the fields of each line that holds a token, by its number."""
     lines = {n: line for n, line in lines.items() if line.strip() and not _starts_document(line)}
-    misfits = []
+    misfits: list[list[tuple[int, int, int]]] = []
     # Only where tabs divide the columns can a token hold a space, or be one.
     for split in _FIELD.findall, lambda line: [f.strip(" ") for f in line.rstrip().split("\t")]:
         rows = {number: split(line) for number, line in lines.items()}
@@ -204,7 +204,8 @@ def _document(
     blocks: list[_Block], token: int, layers: list[int], has_offsets: bool, name: str
 ) -> Document:
     parts: list[str] = []
-    length, sentences, phrases = 0, [], []
+    sentences: list[Sentence] = []
+    length, phrases = 0, []
     for block in blocks:
         spans = []
         for position, row in enumerate(block):

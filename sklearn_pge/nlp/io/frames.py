@@ -110,7 +110,9 @@ def list_errors(
 
 
 def _describe(error: Error, gold: Document, predicted: Document, context: int) -> tuple[Any, ...]:
-    text, cells, shown = gold.text, [], []
+    text = gold.text
+    cells: list[str | None] = []
+    shown: list[KeyPhrase] = []
     for item, document in (error.gold, gold), (error.predicted, predicted):
         phrases = _phrases_of(item, document)
         shown += phrases

@@ -260,7 +260,10 @@ def write_jsonl(
     """
     documents = as_documents(documents, "The first argument")
     has_relations = any(document.relations for document in documents)
-    has_scores = any(i.score is not None for d in documents for i in (*d.phrases, *d.relations))
+    has_scores = any(
+        any(p.score is not None for p in d.phrases) or any(r.score is not None for r in d.relations)
+        for d in documents
+    )
     writers: dict[str, Callable[..., records.Json]] = {
         "doccano": partial(records.to_doccano, with_relations=has_relations),
         "prodigy": records.to_prodigy,

@@ -216,7 +216,8 @@ def covering_tokens(document: Document, words: list[Span]) -> list[Span]:
     text = document.text
     edges = {edge for phrase in document.phrases for edge in phrase.spans[0]}
     starts, ends = {p.start for p in document.phrases}, {p.end for p in document.phrases}
-    tokens, at = [], 0
+    tokens: list[Span] = []
+    at = 0
     for start, end in [*words, (len(text), len(text))]:
         if tokens and text[at : min(at + 1, start)] == " " and not (at in starts or at + 1 in ends):
             at += 1

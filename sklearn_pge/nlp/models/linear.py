@@ -142,7 +142,7 @@ class SoftmaxRegression(ClassifierMixin, BaseEstimator):
             intercept.step(errors.sum(axis=0))
             return errors
 
-        options = {"l2": 1 / self.C, "dropout": self.dropout, "epochs": self.epochs}
+        options: dict[str, Any] = {"l2": 1 / self.C, "dropout": self.dropout, "epochs": self.epochs}
         self.weights_ = fit_weights(
             sparse.csr_array(X), batches, len(counts), gradient, random=random, **options
         )

@@ -146,7 +146,11 @@ class ConditionalRandomField(SequenceModel):
             transitions.step(moves + 2 * self.c2 / len(batches) * transitions.weights)
             return errors
 
-        options = {"l2": 2 * self.c2, "dropout": self.dropout, "epochs": self.max_iter}
+        options: dict[str, Any] = {
+            "l2": 2 * self.c2,
+            "dropout": self.dropout,
+            "epochs": self.max_iter,
+        }
         weights = fit_weights(X, batches, size, gradient, random=random, **options)
         return weights, transitions.weights.astype(float)
 
