@@ -97,5 +97,7 @@ def extended(
     first, later = starts[:_PLAIN_FIRST], starts[_PLAIN_FIRST:]
     if encoder is not None:
         grammar = _with_encoder(grammar, encoder, device)
-        first = [params | {"Encoding": "none"} for params in first] + _ENCODER_STARTS[given]
+        # On an encoder's attention, a linear SVM finds relations better than softmax regression.
+        encoded = [params | {"PairLinear": "PairMargin"} for params in _ENCODER_STARTS[given]]
+        first = [params | {"Encoding": "none"} for params in first] + encoded
     return grammar.with_starts(first + (_neural_starts(given) if neural else []) + later)

@@ -45,6 +45,7 @@ def read(folder, content, **options):
     [
         "{word}\t{tag}",
         "{word} {tag}",
+        "{tag}\t{word}",
         "{word}  \t {tag} \t",
         "{word} NNP B-NP {tag}",
         "{word} S I-VP {tag}",

@@ -82,7 +82,7 @@ def test_each_tool_gives_the_same_document(tmp_path, record):
     "record",
     [
         {"text": TEXT, "label": [[0, 7, "PER"], [13, 17, "LOC"]]},
-        {"data": TEXT, "labels": [[0, 7, "PER"], [13, 17, "LOC"]]},
+        {"data": TEXT, "labels": [[0.0, 7.0, "PER"], [13, 17, "LOC"]]},
         {"text": TEXT, "spans": [ANA, OSLO, {"start": 8, "end": 12, "answer": "reject"}]},
         {"text": TEXT, "ner": [r["value"] for r in REGIONS], "annotator": 1},
     ],
@@ -140,6 +140,7 @@ def test_the_ground_truth_wins(tmp_path):
         ({"text": TEXT, "label": [[7, 0, "LOC"]]}, r"The span \(7, 0\)"),
         ({"text": TEXT, "label": [["0", "7", "PER"]]}, "not a record"),
         ({"text": TEXT, "spans": [OSLO | {"text": "Bonn"}]}, ".* is 'Oslo', not 'Bonn'"),
+        ({"text": TEXT, "spans": [OSLO], "tokens": [OSLO | {"text": "Bonn"}]}, ".* not 'Bonn'"),
         (task(*REGIONS, link("a", "z")), "a relation names the id 'z'"),
         ({"text": None}, "not a record"),
         (3, "not a record"),
@@ -148,6 +149,12 @@ def test_the_ground_truth_wins(tmp_path):
 def test_faults_give_file_and_line(tmp_path, record, message):
     with pytest.raises(ValueError, match=rf"a\.jsonl, line 2: {message}"):
         read(tmp_path, RECORDS["doccano"], record)
+
+
+@pytest.mark.parametrize("span", [[3, 7, "X"], [1, 5, "X"]])
+def test_a_span_without_a_quote_that_looks_shifted(tmp_path, span):
+    with pytest.warns(UserWarning, match=r"a\.jsonl, line 1: .* looks shifted"):
+        read(tmp_path, {"text": TEXT, "label": [span]})
 
 
 def test_a_line_that_is_not_json(tmp_path):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sklearn_pge.nlp.annotations import Annotations, pair_key
-from sklearn_pge.nlp.features.ids import Array, Subsequence, expand, find, ids_of, mix
+from sklearn_pge.nlp.features.ids import ABSENT, Array, Subsequence, expand, find, ids_of, mix
 from sklearn_pge.nlp.features.pairs import Layout, geometry
 from sklearn_pge.nlp.features.phrases import coarse
 from sklearn_pge.nlp.gold import MAX_REACH
@@ -115,7 +115,17 @@ def relation_columns(texts: Annotations, phrase_scores: Array) -> Columns:
         "share of pair": given_ends / totals[of_pair],
         "reverse": totals[find(pairs, pair_key(target, source))],
     }
+    placed, ends = columns["label, place"], ids_of(phrases.label)
+    columns["labels"] = mix(placed, ends[source], ends[target])
+    # The part that each phrase plays in its own sentence, by its likeliest relations there.
+    likely = np.flatnonzero((sentence[source] == sentence[target]) & (score > 0.25))
+    likely = likely[np.argsort(-score[likely], kind="stable")]
+    roles = {
+        way: np.append(label[likely], ABSENT)[find(end[likely], np.arange(size))]
+        for way, end in (("in", target), ("out", source))
+    }
     for name, end, other in (("source", source, target), ("target", target, source)):
+        columns |= {f"{name} role {way}": mix(placed, role[end]) for way, role in roles.items()}
         columns |= {
             f"{name} score": phrase_scores[end],
             f"{name} label": ids_of(phrases.label)[end],

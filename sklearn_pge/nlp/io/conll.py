@@ -58,7 +58,8 @@ def read_conll(
     path : str or path
         A file, or a folder with ``.conll``, ``.iob``, ``.bio``, ``.tsv`` or ``.txt`` files.
     token_column : int, default=None
-        Counted from 0. None is the first column, or the second if the first numbers the tokens.
+        Counted from 0. None is the first column, or the second if the first numbers or tags
+        the tokens.
     tag_column : int, default=None
         None is the last column of tags, with any before it that hold nested entities.
     unit : {"document", "sentence"}, default="document"
@@ -99,7 +100,10 @@ def _read_file(file: Path, token: int | None, tag: int | None, unit: str) -> Ite
         if column is not None and not -len(columns) <= column < len(columns):
             raise ValueError(f"{name} is {column}, but {file} has {len(columns)} column(s).")
     if token is None:
-        token = int(len(columns) > 2 and _numbers_tokens(columns[0]))
+        is_numbered = len(columns) > 2 and _numbers_tokens(columns[0])
+        if tag is None and len(columns) == 2 and _has_tags_first(columns):
+            tag = 0
+        token = int(is_numbered or tag == 0)
     token %= len(columns)
     layers = entity_columns(columns, token) if tag is None else [tag]
     if not layers:
@@ -183,6 +187,11 @@ def _is_comment(line: str, fields: list[str], width: int, ends_in_tag: bool) -> 
     return not any(re.match(r"O$|[A-Z](-|$)", field) for field in fields[1:]) and (
         ends_in_tag or "=" in fields
     )
+
+
+def _has_tags_first(columns: list[list[str]]) -> bool:
+    """As the MIT movie and restaurant corpora have."""
+    return not entity_columns(columns, 0) and all(re.match(r"O$|[A-Z]-", v) for v in columns[0])
 
 
 def _numbers_tokens(column: list[str]) -> bool:

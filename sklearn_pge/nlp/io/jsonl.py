@@ -34,6 +34,7 @@ from sklearn_pge.nlp.io.records import Entity, Record
 __all__ = ["read_jsonl", "write_jsonl"]
 
 _SPACE = re.compile(r"\s*")
+_LETTERS = re.compile("[A-Za-z]{2}")
 _UTF_16_ADVICE = 'If so, pass offsets="utf-16".'
 
 
@@ -157,6 +158,12 @@ def _fits(entity: Entity, text: str) -> bool:
     return entity.end <= len(text) and covered in map(without_spaces, quotes)
 
 
+def _is_cut_twice(text: str, start: int, end: int) -> bool:
+    """Tell whether a span runs from the middle of one Latin word to the middle of another."""
+    cuts = (_LETTERS.fullmatch(text, max(at - 1, 0), at + 1) for at in (start, end))
+    return " " in text[start:end] and all(cuts)
+
+
 def _count_misfits(entities: list[Entity], text: str) -> int:
     return sum(not _fits(entity, text) for entity in entities)
 
@@ -203,8 +210,11 @@ def _document(record: Record, where: str, notes: list[str]) -> Document:
                 f"the span {span} is {words[:80]!r}{quoted}, in a text of {len(text)} "
                 f"characters. {cause}"
             )
-        if entity.quote is None and is_padded(words):
-            notes.append(f"{where}: the span {span} is {words[:80]!r}, which looks shifted.")
+        if entity.quote is None and (is_padded(words) or _is_cut_twice(text, *span)):
+            cause = cause_of_shift(text, misfit) or ""
+            notes.append(
+                f"{where}: the span {span} is {words[:80]!r}, which looks shifted. {cause}"
+            )
     rows: dict[Hashable, list[int]] = defaultdict(list)
     for row, entity in enumerate(entities):
         rows[entity.key].append(row)

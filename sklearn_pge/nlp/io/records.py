@@ -71,6 +71,7 @@ def parse(record: Json, text_key: str | None) -> Record:
             label = relation["label"]
             ends = [_prodigy_end(record, relation, end, parsed) for end in ("head", "child")]
         parsed.links.append(Link(_name(label), ends[0], ends[1], _score(relation)))
+    parsed.entities = _quoted_by_tokens(parsed.entities, record.get("tokens") or [])
     if record.get("answer", "accept") != "accept":
         parsed.left_out = f"its answer is {record['answer']!r}"
     return parsed
@@ -87,6 +88,23 @@ def _name(label: Any) -> Any:
     return str(label) if isinstance(label, int) else label
 
 
+def _whole(offset: Any) -> Any:
+    """pandas writes whole numbers with a point."""
+    return int(offset) if isinstance(offset, float) and offset.is_integer() else offset
+
+
+def _quoted_by_tokens(entities: list[Entity], tokens: list[Any]) -> list[Entity]:
+    """Prodigy's spans need not quote their words, but its tokens do."""
+    tokens = [t for t in tokens if isinstance(t, dict) and {"text", "start", "end"} <= t.keys()]
+    first, last = ({t[edge]: row for row, t in enumerate(tokens)} for edge in ("start", "end"))
+    return [
+        e._replace(quote=" ".join(t["text"] for t in tokens[first[e.start] : last[e.end] + 1]))
+        if e.quote is None and e.start in first and e.end in last
+        else e
+        for e in entities
+    ]
+
+
 def _score(item: Json) -> float | None:
     """Tools take any number as a score; only a probability is one of ours."""
     score = item.get("score")
@@ -98,11 +116,11 @@ def _entities(span: Any) -> list[Entity]:
         return []
     if isinstance(span, list):
         start, end, label = span
-        return [Entity(None, start, end, _name(label))]
+        return [Entity(None, _whole(start), _whole(end), _name(label))]
     if span.get("answer", "accept") != "accept":
         return []
     suffix = "_offset" if "start_offset" in span else ""
-    start, end = span["start" + suffix], span["end" + suffix]
+    start, end = _whole(span["start" + suffix]), _whole(span["end" + suffix])
     return [
         Entity(span.get("id"), start, end, _name(label), span.get("text"), _score(span))
         for label in span.get("labels") or [span.get("label")]
