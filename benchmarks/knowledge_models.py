@@ -22,6 +22,7 @@ ENCODERS = (
     "FacebookAI/xlm-roberta-base",
 )
 MODELS = {
+    "Softmax regression": "Softmax",
     "Logistic regression": "Logistic",
     "Linear SVM": "Margin",
     "L1 logistic regression": "Lasso",
@@ -87,7 +88,7 @@ def main():
     print_header("Representation", "Seconds to read all", "Model", *COLUMNS)
     for name, choice in choices.items():
         representation = Representation(train, test, **choice)
-        for model in ("Linear", "Recurrent"):
+        for model in ("Margin", "Recurrent"):
             print_row(name, f"{representation.seconds:.0f}", model, *representation.cells(model))
     print_header("Model, on the last representation", *COLUMNS)
     for name, model in MODELS.items():

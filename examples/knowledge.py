@@ -10,7 +10,7 @@ import joblib
 from sklearn.model_selection import train_test_split
 
 from sklearn_pge import GrammarSearchCV
-from sklearn_pge.nlp import ehealth_report, knowledge_grammar, read_brat, write_brat
+from sklearn_pge.nlp import knowledge_grammar, read_brat, strict_report, strict_scorer, write_brat
 
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("output", type=Path)
@@ -24,9 +24,13 @@ texts, gold = read_brat(options.corpus)
 texts, test_texts, gold, test_gold = train_test_split(texts, gold, random_state=0)
 
 grammar = knowledge_grammar(options.language)
-search = GrammarSearchCV(grammar, time_budget=options.budget, random_state=0).fit(texts, gold)
+search = GrammarSearchCV(
+    grammar, scoring=strict_scorer(), time_budget=options.budget, random_state=0
+)
+search.fit(texts, gold)
 print(search.best_estimator_)
-print(ehealth_report(test_gold, search.predict(test_texts)))
+print("Exact matches on the held-out texts:")
+print(strict_report(test_gold, search.predict(test_texts)))
 
 options.output.mkdir(parents=True, exist_ok=True)
 joblib.dump(search.best_estimator_, options.output / "pipeline.joblib")
@@ -35,5 +39,6 @@ pipeline = joblib.load(options.output / "pipeline.joblib")
 (document,) = pipeline.predict([options.text])
 words = [phrase.text_in(document.text) for phrase in document.phrases]
 for relation in document.relations:
-    print(f"{words[relation.source]} --{relation.label}--> {words[relation.target]}")
+    source, target = words[relation.source], words[relation.target]
+    print(f"{source} --{relation.label}--> {target} (score {relation.score:.2f})")
 write_brat([document], options.output / "annotated")

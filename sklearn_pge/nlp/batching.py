@@ -1,13 +1,15 @@
 """Take more text than fits in memory through a pipeline, a batch at a time."""
 
 from bisect import bisect_left
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 from sklearn_pge.nlp.annotations import Annotations
-from sklearn_pge.nlp.documents import Document, KeyPhrase, Relation
+from sklearn_pge.nlp.documents import Document, KeyPhrase, Relation, Span
 from sklearn_pge.nlp.features.segmentation import segment
 from sklearn_pge.nlp.gold import MAX_REACH
 
@@ -17,6 +19,10 @@ _OVERHEAD = 20
 # A score depends on sentences this far away: a relation's on those at its ends, theirs on the
 # scores of their phrases, and those on their relations.
 _MARGIN = 4 * MAX_REACH
+
+# A phrase is known by its row where it is the user's, and else by its spans.
+_Key = int | tuple[Span, ...]
+_Link = tuple[Relation, _Key, _Key]
 
 
 def _size(document: Document) -> int:
@@ -72,40 +78,55 @@ class Batched(Sequence[Document]):
         return documents
 
     def _annotate_long(self, document: Document) -> Document:
-        """Annotate overlapping windows, and keep what begins in the core of each."""
+        """Join the cores of overlapping windows. A relation may end in the core before or after."""
+        phrases: dict[int, KeyPhrase] = {}
+        relations: list[Relation] = []
+        rows: ChainMap[_Key, int] = ChainMap()
+        waiting: list[_Link] = []
+        for found, links in chain(self._cores(document), [({}, [])]):
+            own = {
+                key: key if isinstance(key, int) else row
+                for row, key in enumerate(found, len(phrases))
+            }
+            phrases.update(zip(own.values(), found.values(), strict=True))
+            rows = ChainMap(own, *rows.maps[:2])
+            relations += [
+                Relation(relation.label, rows[source], rows[target], relation.score)
+                for relation, source, target in waiting
+                if target in rows
+            ]
+            waiting = links
+        ordered = (phrases[row] for row in range(len(phrases)))
+        return Document(document.text, ordered, relations, name=document.name)
+
+    def _cores(self, document: Document) -> Iterator[tuple[dict[_Key, KeyPhrase], list[_Link]]]:
+        """Yield the phrases that begin in each window's core, and the relations from them."""
         given = sorted(range(len(document.phrases)), key=lambda row: document.phrases[row].start)
         starts = [document.phrases[row].start for row in given]
-        # By their rows where they are the user's, and else by their spans.
-        phrases: dict[Any, KeyPhrase] = {}
-        links = []
         for window in _windows(document.text):
-            rows = given[bisect_left(starts, window.start) : bisect_left(starts, window.stop)]
-            texts = self.annotate([window.cut(document, sorted(rows))])
+            rows = sorted(
+                given[bisect_left(starts, window.start) : bisect_left(starts, window.stop)]
+            )
+            texts = self.annotate([window.cut(document, rows)])
             (found,) = texts
             if texts.given is None:
-                spans = [((p.start + window.start, p.end + window.start),) for p in found.phrases]
-                keys: list[Any] = [(start, -end) for ((start, end),) in spans]
+                spans = [
+                    _shifted(phrase, window.start, len(document.text)) for phrase in found.phrases
+                ]
             else:
-                keys = sorted(rows)
-                spans = [document.phrases[row].spans for row in keys]
-            is_own = [window.core_start <= min(own)[0] < window.core_stop for own in spans]
-            for row, phrase in enumerate(found.phrases):
-                if is_own[row]:
-                    phrases[keys[row]] = KeyPhrase(spans[row], phrase.label, phrase.score)
-            links += [
-                (r.label, keys[r.source], keys[r.target], r.score)
-                for r in found.relations
-                if is_own[r.source]
-            ]
-        place = {key: row for row, key in enumerate(sorted(phrases))}
-        relations = (
-            Relation(label, place[source], place[target], score)
-            for label, source, target, score in links
-            if target in place
-        )
-        return Document(
-            document.text, map(phrases.__getitem__, place), relations, name=document.name
-        )
+                spans = [document.phrases[row].spans for row in rows]
+            keys: Sequence[_Key] = spans if texts.given is None else rows
+            own = {
+                key: KeyPhrase(place, phrase.label, phrase.score)
+                for key, place, phrase in zip(keys, spans, found.phrases, strict=True)
+                if window.core_start <= min(place)[0] < window.core_stop
+            }
+            links = [(r, keys[r.source], keys[r.target]) for r in found.relations]
+            yield own, [link for link in links if link[1] in own]
+
+
+def _shifted(phrase: KeyPhrase, shift: int, length: int) -> tuple[Span, ...]:
+    return tuple((min(a + shift, length), min(b + shift, length)) for a, b in phrase.spans)
 
 
 def _batches(inputs: Sequence[Document]) -> Iterator[list[Document]]:
@@ -131,11 +152,10 @@ class _Window(NamedTuple):
 
     def cut(self, document: Document, rows: list[int]) -> Document:
         text = document.text[self.start : self.stop]
-        phrases = [
-            KeyPhrase([[min(at - self.start, len(text)) for at in s] for s in p.spans], p.label)  # type: ignore[misc]
-            for p in map(document.phrases.__getitem__, rows)
-        ]
-        return Document(text, phrases)
+        phrases = (document.phrases[row] for row in rows)
+        return Document(
+            text, [KeyPhrase(_shifted(p, -self.start, len(text)), p.label) for p in phrases]
+        )
 
 
 def _windows(text: str) -> Iterator[_Window]:

@@ -92,12 +92,16 @@ def extended(
 ) -> Grammar:
     """Return the grammar with the options' rules, and with starts in the order of their cost."""
     starts = [dict(params) for params in grammar.starts]
+    first, later = starts[:_PLAIN_FIRST], starts[_PLAIN_FIRST:]
     if neural:
         grammar = _with_networks(grammar, device)
-    first, later = starts[:_PLAIN_FIRST], starts[_PLAIN_FIRST:]
+        later = _neural_starts(given) + later
     if encoder is not None:
         grammar = _with_encoder(grammar, encoder, device)
+        first = [params | {"Encoding": "none"} for params in first]
         # On an encoder's attention, a linear SVM finds relations better than softmax regression.
-        encoded = [params | {"PairLinear": "PairMargin"} for params in _ENCODER_STARTS[given]]
-        first = [params | {"Encoding": "none"} for params in first] + encoded
-    return grammar.with_starts(first + (_neural_starts(given) if neural else []) + later)
+        later = [
+            params if params["Layout"] == "BC" else params | {"PairLinear": "PairMargin"}
+            for params in _ENCODER_STARTS[given] + later
+        ]
+    return grammar.with_starts(first + later)

@@ -83,8 +83,14 @@ def _document(doc: Any, spans_key: str | None, file: Path, number: int) -> Docum
     relations = []
     if SPANS_KEY in groups:
         ends = [rows[phrase] for phrase in _phrases(groups[SPANS_KEY])]
-        for label, source, target, score in doc.user_data.get(_extension("relations")) or ():
-            relations.append(Relation(label, ends[source], ends[target], score))
+        try:
+            for label, source, target, score in doc.user_data.get(_extension("relations")) or ():
+                relations.append(Relation(label, ends[source], ends[target], score))
+        except (TypeError, ValueError, IndexError) as error:
+            raise ValueError(
+                f"{file}, document {number}: doc._.relations must hold (label, source, target, "
+                f"score), with places in doc.spans[{SPANS_KEY!r}]: {error}"
+            ) from None
     # The tutorial names an entity by its first token, and gives each label of a pair 0 or 1.
     starting = {phrase.start: row for phrase, row in rows.items()}
     by_pair = doc.user_data.get(_extension("rel")) if "ents" in groups else None
