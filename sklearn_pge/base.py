@@ -34,6 +34,7 @@ from sklearn_pge.metric import Objective, Probe, find_objective
 from sklearn_pge.rows import Dependence, find_dependence
 from sklearn_pge.search import Search
 from sklearn_pge.selection import Ensemble, Selected, Selection, Winner, thresholds
+from sklearn_pge.spaces.table import plain_number_columns
 from sklearn_pge.spaces.target import Use
 from sklearn_pge.strategies import Strategy, make_strategy
 from sklearn_pge.strategies.proposals import Proposer
@@ -76,6 +77,10 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
     def _builtin_name(self) -> str | None:
         return None
 
+    def _reads_columns(self) -> bool:
+        """Whether the steps that first see X are ours to choose."""
+        return bool(self._builtin_name())
+
     def _guesses_task(self) -> bool:
         return False
 
@@ -115,6 +120,7 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
         report_failures(search.trials())
         self._store(search, selected)
         self._container = type(X).__name__
+        self._number_columns = plain_number_columns(X) if self._reads_columns() else None
         if selected:
             self._warn_of_winner(selected, search.problem)
         return self
@@ -146,8 +152,12 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
         problem, grammar = self._problem(data, cv, seed), grammar.with_seed(seed)
         proposed, tune = grammar, None
         if thresholds.can_tune(grammar, problem):
-            options = {"tunes_threshold": True, "races_on_log_loss": self._is_raced()}
-            problem = replace(problem, keep_predictions=True, **options)
+            problem = replace(
+                problem,
+                keep_predictions=True,
+                tunes_threshold=True,
+                races_on_log_loss=self._is_raced(),
+            )
             proposed = thresholds.without_rule(grammar)
             tune = partial(thresholds.tune, grammar, problem)
         inputs.warn_of_unweighted_scorers(problem, grammar)

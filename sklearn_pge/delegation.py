@@ -12,6 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from sklearn_pge.evaluation.scoring import Scoring
+from sklearn_pge.spaces.table import as_numbers
 
 _BY_HAND = "grammar_.build(best_params_) gives the best pipeline, to fit by hand."
 _PROBABILITY_METRICS = ("neg_log_loss", "neg_brier_score", "d2_log_loss_score", "d2_brier_score")
@@ -21,6 +22,7 @@ def _delegated(name: str) -> Any:
     def method(self: "BestEstimatorMixin", X: Any) -> Any:
         winner = self._winner()
         with self._noting_container(X):
+            X = X if name == "inverse_transform" else self._read(X)
             if name not in ("decision_function", "predict_log_proba") or hasattr(winner, name):
                 return getattr(winner, name)(X)
             logs = np.log(np.clip(winner.predict_proba(X), np.finfo(float).eps, 1))
@@ -37,6 +39,7 @@ class BestEstimatorMixin(ABC):
     refit: Any
     scorer_: Any
     _container: str | None = None  # the class of the X given to `fit`
+    _number_columns: list[str] | None = None  # of a frame that needed no ColumnReader
 
     @abstractmethod
     def _models(self) -> list[Any]:
@@ -68,7 +71,7 @@ class BestEstimatorMixin(ABC):
         if unused := set(params) - scoring.used(given):
             raise TypeError(f"No scorer takes {min(unused)!r}.")
         with self._noting_container(X):
-            scores, _ = scoring(winner, X, y, given)
+            scores, _ = scoring(winner, self._read(X), y, given)
         return scores[scoring.target(scores)]
 
     predict = _delegated("predict")
@@ -112,6 +115,9 @@ class BestEstimatorMixin(ABC):
                 f"is another, call best_estimator_.{name}."
             )
         return bool(models)
+
+    def _read(self, X: Any) -> Any:
+        return as_numbers(X, self._number_columns) if self._number_columns else X
 
     def _check_refit(self, name: str) -> None:
         if not self.refit:

@@ -299,6 +299,9 @@ class DataPipelineSearchCV(BaseSearch):
     def _models(self) -> list[Any]:
         return [self.estimator]
 
+    def _reads_columns(self) -> bool:
+        return isinstance(self.space, str)
+
     def _space(self) -> Any:
         return [self.estimator, self.space]
 

@@ -2,6 +2,7 @@
 
 import pickle
 
+import numpy as np
 import pandas as pd
 import pytest
 from raw_tables import messy_frame, texts
@@ -49,3 +50,12 @@ def test_dicts_and_arrays_predict_as_the_frame(table):
     assert (search.predict_proba(X.to_dict("records")) == expected).all()
     with pytest.warns(UserWarning, match="taken by position"):
         assert (search.predict_proba(X.to_numpy()) == expected).all()
+
+
+def test_a_search_on_plain_numbers_reads_their_other_forms():
+    X = pd.DataFrame({"a": np.arange(40.0) * 50, "b": np.arange(40.0) % 3})
+    search = GrammarSearchCV("regression", n_iter=1, random_state=0).fit(X, X["a"] / 7)
+    expected = search.predict(X[20:21])
+    assert search.predict([{"a": "1,000", "b": 2}]) == pytest.approx(expected)
+    with pytest.raises(ValueError, match="'b'"):
+        search.predict(X.assign(b="pending"))

@@ -117,8 +117,6 @@ def test_onnx(task, params, as_one_matrix):
     )
     X = X.astype(np.float32).set_axis([f"x{at}" for at in range(X.shape[1])], axis=1)
     grammar = builtin_grammar(X, y, task).with_seed(0)
-    if task == "regression":  # skl2onnx has no converter for TransformedTargetRegressor
-        grammar = grammar.replace(Linear="Ridge(alpha=log(0.01, 100))")
     model = grammar.build(params).fit(X, y)
     given = {"X": X.to_numpy()} if as_one_matrix else {name: X[[name]].to_numpy() for name in X}
     converted = skl2onnx.to_onnx(model, X.to_numpy()[:1] if as_one_matrix else X[:1])

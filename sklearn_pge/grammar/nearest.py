@@ -18,8 +18,23 @@ def named_decisions(derivation: Derivation) -> dict[str, Any]:
 
 
 def nearest_derivation(grammar: Grammar, decisions: Mapping[str, Any]) -> Derivation:
-    """The pipeline of `grammar` with those of the named decisions that it still offers."""
+    """The pipeline of `grammar` with as many of the named decisions as it still offers."""
 
+    def count_kept(derivation: Derivation) -> int:
+        return len(named_decisions(derivation).items() & decisions.items())
+
+    nearest = _follow(grammar, decisions)
+    # A choice that is new may stand in front of some of them.
+    for site, _ in nearest.decisions if count_kept(nearest) < len(decisions) else ():
+        if site.name not in decisions and not isinstance(site.node, Range):
+            settled = named_decisions(nearest) | dict(decisions)
+            labels = (repr(site.node.labels[option]) for option in site.options)
+            rivals = (_follow(grammar, settled | {site.name: label}) for label in labels)
+            nearest = max([nearest, *rivals], key=count_kept)
+    return nearest
+
+
+def _follow(grammar: Grammar, decisions: Mapping[str, Any]) -> Derivation:
     def choose(site: Site) -> Any:
         node, wanted = site.node, decisions.get(site.name)
         if not isinstance(node, Range):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
@@ -58,7 +59,7 @@ def choose_threshold(problem: Problem, rows: np.ndarray, probabilities: np.ndarr
 def tune(grammar: Grammar, problem: Problem, candidate: Candidate) -> None:
     """Make a candidate that has had its folds the same pipeline with its best threshold."""
     tests = [stage.test for stage in problem.folds[: len(candidate.folds)]]
-    probabilities = [fold.predictions for fold in candidate.folds]
+    probabilities: Any = [fold.predictions for fold in candidate.folds]
     threshold = choose_threshold(problem, np.concatenate(tests), np.concatenate(probabilities))
     candidate.tuned = grammar.derivation(candidate.derivation.params | {_DECISION: threshold})
     candidate.pipeline = grammar.build(candidate.tuned)

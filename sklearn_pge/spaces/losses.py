@@ -87,7 +87,7 @@ class Losses:
             # Quantiles commute with the logarithm, on which a skewed y is easier to learn.
             plain = "None" if self.target.floor is None else "floor"
             return _transformed(model, f"{plain} @ 2 | logarithm")
-        return self.unscaled(model) if self.target.near_floor else self.averaging(model)
+        return self.unscaled(model)
 
     def linear(self, rows: int, width: int) -> str:
         """A linear model with the metric's own loss, if there is one that is quick enough."""

@@ -162,7 +162,11 @@ class Models:
         ridge = "Ridge(alpha=log(0.003, 1000, mean=1))"
         self.draft.add("Penalised", f"{ridge} @ 4", size.cells <= 1e7 and f"{lasso} @ 1")
         own, squared = self.losses.linear(rows, width), self.losses.scaled("Penalised")
-        if own and self.losses.is_tail:
+        if self.target.floor is None and self.target.objective.aim == "mean":
+            # Ridge needs no scaled y, and is easier to read and to convert without the wrapper.
+            self.draft.add("Regressor", f"{ridge} @ 3", f"{squared} @ 2")
+            squared = "Regressor"
+        elif own and self.losses.is_tail:
             squared = own
         elif own:
             self.draft.add("OwnLoss", own)

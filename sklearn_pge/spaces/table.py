@@ -137,6 +137,13 @@ def fixed_reader(readings: Mapping[str, Reading]) -> ColumnReader:
     return ColumnReader(columns, fixed=True)
 
 
+def plain_number_columns(X: Any) -> list[str] | None:
+    """Return the names of a frame that holds only plain numbers, and so needs no reader."""
+    if not hasattr(X, "columns") or not all(type(name) is str for name in X.columns):
+        return None
+    return list(X.columns) if all(map(_is_plain, split_table(X)[0].values())) else None
+
+
 def as_numbers(X: Any, names: Sequence[str]) -> Any:
     """Return X as a pipeline takes it that was fitted on a frame of plain numbers, by these names.
 

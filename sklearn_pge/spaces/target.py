@@ -38,8 +38,6 @@ class Target:
     not_negative: bool = False
     #: The least prediction that makes sense: for counts, or in the domain of the metric.
     floor: float | None = None
-    #: Whether y comes so near to that floor that boosting may pass it.
-    near_floor: bool = False
     #: The labels, in the order of `Objective.class_costs`.
     classes: tuple[Any, ...] = ()
 
@@ -87,7 +85,7 @@ def _describe_numbers(values: np.ndarray, use: Use) -> Target:
     if least >= 0 and domain == "positive":
         small = least if least > 0 else max(values.mean(), 1e-300) / 20
         floor = 10.0 ** np.floor(np.log10(small)).item()
-    elif least >= 0 and (domain != "any" or not (values % 1).any()):
+    elif least >= 0 and (domain != "any" or _are_counts(values)):
         floor = 0.0
     return Target(
         "regression",
@@ -95,5 +93,9 @@ def _describe_numbers(values: np.ndarray, use: Use) -> Target:
         positive=bool(least > 0),
         not_negative=bool(least >= 0),
         floor=floor,
-        near_floor=domain != "any" or bool(least < values.std() / 4),
     )
+
+
+def _are_counts(values: np.ndarray) -> bool:
+    """Whole numbers that come near zero, unlike prices or years."""
+    return bool(values.min() <= max(10, values.std() / 4) and not (values % 1).any())
