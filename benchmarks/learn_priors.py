@@ -1,7 +1,7 @@
 """Learn the built-in grammars' starts and weights from the `tune` tables, into priors.json.
 
 For each shape of table, every nominee is fitted on every table. Starts are added while they bring
-the best of them, and their vote, nearer to each table's best loss, at a price for their seconds.
+the best of them, and their ensemble, nearer to each table's best loss, at a price for their seconds.
 The weights follow how often each model is among a table's best.
 """
 
@@ -24,7 +24,7 @@ from sklearn_pge.spaces import priors
 SIZES = [(600, 0), (3_000, 3_000), (10_000, 8_001)]
 TEST_ROWS = 3_000
 BEST = 5
-DOUBT = 0.2
+SHRINKAGE = 0.2
 PRICE_OF_A_SECOND = 0.01  # of one fit, as a share of the loss
 
 
@@ -60,8 +60,8 @@ class Table:
             return np.sqrt((outcomes**2).mean(axis=-1))
         return -np.log(outcomes).mean(axis=-1)
 
-    def vote(self, rows):
-        """The loss of a vote, on each half of the test rows with weights from the other half."""
+    def ensemble(self, rows):
+        """The loss of an ensemble, on each half of the test rows with weights from the other half."""
         halves = np.array_split(self.outcomes[rows], 2, axis=1)
         weights = [greedy_weights(half, self.loss, 10) for half in reversed(halves)]
         return self.loss(np.concatenate(list(map(np.dot, weights, halves))))
@@ -70,11 +70,11 @@ class Table:
 def choose_starts(group, recipes, regret, seconds):
     """`regret` has a row for each recipe, a column for each table, and the linear model first."""
     # A recipe that is poor on most tables is less likely to repeat a win on new ones.
-    regret = regret + DOUBT * np.median(regret, axis=1, keepdims=True)
+    regret = regret + SHRINKAGE * np.median(regret, axis=1, keepdims=True)
 
     def badness(rows):
-        votes = np.log([table.vote(rows) / table.losses.min() for table in group])
-        both = np.concatenate([regret[rows].min(axis=0), votes])
+        together = np.log([table.ensemble(rows) / table.losses.min() for table in group])
+        both = np.concatenate([regret[rows].min(axis=0), together])
         # One table that needs a rare model must not outweigh all others.
         damped = 0.15 * np.sign(both) * np.log1p(np.abs(both) / 0.15)
         return damped.mean() + PRICE_OF_A_SECOND * (seconds[rows] + 0.1).sum()

@@ -27,7 +27,7 @@ import pandas as pd
 from common import parser, print_header, print_row, tables
 
 PEERS = ["FLAML", "TPOT", "AutoGluon"]
-OURS = ["one pipeline", "vote of 10"]
+OURS = ["one pipeline", "ensemble of 10"]
 # For the plot, these also run with these shares of their budgets, on the first seed.
 CURVES, SHARES = ["FLAML", "one pipeline"], [0.25, 0.5]
 PATIENCE = 3  # budgets, after which a system counts as having given no model

@@ -89,7 +89,7 @@ SYSTEMS = {
     "TPOT": tpot,
     "AutoGluon": autogluon,
     "one pipeline": partial(ours, 1),
-    "vote of 10": partial(ours, 10),
+    "ensemble of 10": partial(ours, 10),
 }
 
 

@@ -43,7 +43,7 @@ def test_an_ensemble_of_regressors_beats_each_of_them():
 def test_racing_keeps_a_loser_only_if_it_adds_to_the_ensemble():
     X, y = make_friedman1(1000, random_state=0)
     grammar = Grammar("M := Ridge() | DummyRegressor() | DecisionTreeRegressor(max_depth=4)")
-    alone, vote = (
+    alone, ensemble = (
         GrammarSearchCV(grammar, strategy="exhaustive", ensemble_size=size, random_state=0)
         .fit(X, y)
         .cv_results_["status"]
@@ -51,7 +51,7 @@ def test_racing_keeps_a_loser_only_if_it_adds_to_the_ensemble():
         for size in (1, 3)
     )
     assert alone == ["ok", "dropped", "dropped"]
-    assert vote == ["ok", "dropped", "ok"]
+    assert ensemble == ["ok", "dropped", "ok"]
 
 
 def test_a_seed_fixes_a_raced_ensemble_for_any_number_of_workers():

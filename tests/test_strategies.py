@@ -150,16 +150,16 @@ def test_a_rule_learns_by_where_it_is_used(contextual):
 def test_smbo_prefers_the_cheaper_of_two_equally_good_families():
     grammar = Grammar("P := SVC(C=f(0, 1)) | LinearSVC(C=f(0, 1))")
 
-    def n_dear(weigh_cost):
-        smbo, dear = SMBO(weigh_cost=weigh_cost), 0
+    def n_expensive(weigh_cost):
+        smbo, expensive = SMBO(weigh_cost=weigh_cost), 0
         smbo.start(grammar, np.random.default_rng(0))
         for _ in range(40):
             derivation = smbo.ask()
-            dear += (is_dear := derivation.params["P"] == "SVC")
-            smbo.tell(Feedback(derivation, 0.5, 100.0 if is_dear else 0.1))
-        return dear
+            expensive += (is_expensive := derivation.params["P"] == "SVC")
+            smbo.tell(Feedback(derivation, 0.5, 100.0 if is_expensive else 0.1))
+        return expensive
 
-    assert n_dear(True) < n_dear(False)
+    assert n_expensive(True) < n_expensive(False)
 
 
 def test_a_grammar_with_millions_of_spellings_ends():

@@ -1,4 +1,4 @@
-"""What a scorer rewards, found by showing it made-up predictions. Knows no search."""
+"""What a scorer rewards, found by showing it made-up predictions."""
 
 from sklearn_pge.metric.objective import Objective, find_objective
 from sklearn_pge.metric.probe import Probe, best_threshold
