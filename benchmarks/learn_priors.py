@@ -1,7 +1,7 @@
 """Learn the built-in grammars' starts and weights from the `tune` tables, into priors.json.
 
 For each shape of table, every nominee is fitted on every table. Starts are added while they bring
-the best of them, and their ensemble, nearer to each table's best loss, at a price for their seconds.
+the best of them, and their ensemble, nearer to each table's best loss, at a price for their time.
 The weights follow how often each model is among a table's best.
 """
 
@@ -61,7 +61,7 @@ class Table:
         return -np.log(outcomes).mean(axis=-1)
 
     def ensemble(self, rows):
-        """The loss of an ensemble, on each half of the test rows with weights from the other half."""
+        """An ensemble's loss, on each half of the test rows with weights from the other half."""
         halves = np.array_split(self.outcomes[rows], 2, axis=1)
         weights = [greedy_weights(half, self.loss, 10) for half in reversed(halves)]
         return self.loss(np.concatenate(list(map(np.dot, weights, halves))))

@@ -30,7 +30,10 @@ def forest(**values):
     return trees("ExtraTrees", {"TreeModel": "Forest", "Forest": "ExtraTrees"}, **values)
 
 
-LOGARITHM = {"TransformedTargetRegressor__transformer": "log_target"}
+LOGARITHM = {
+    "Regressor": "TransformedTargetRegressor",
+    "TransformedTargetRegressor__transformer": "log_target",
+}
 NOMINEES = [
     scaled("Linear"),
     scaled("Linear", LogisticRegression__C=-0.22, Ridge__alpha=0.3, **LOGARITHM),

@@ -4,8 +4,10 @@
 """
 
 import time
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from common import (
@@ -34,6 +36,23 @@ BOOSTING = {
 }
 
 
+# What is put in the place of a part of the engine.
+ABLATIONS = {
+    "one pipeline without first folds for all starts": (
+        "sklearn_pge.evaluation.schedule._promise",
+        lambda candidate: -candidate.number,
+    ),
+    "one pipeline without the cost formula": (
+        "sklearn_pge.search.modelled_seconds",
+        lambda *_: 0.01,
+    ),
+    "ensemble that keeps time to refit its members": (
+        "sklearn_pge.selection.ensemble._ENOUGH_FOLD_MODELS",
+        99,
+    ),
+}
+
+
 def returns_what_it_scored(search):
     if len(getattr(search, "ensemble_", ())) > 1:
         return search.ensemble_score_ >= search.best_score_
@@ -54,9 +73,10 @@ def run(args, job):
     model = BOOSTING[task](random_state=seed)
     if system != "boosting":
         model = GrammarSearchCV(task, scoring=SCORING[task], time_budget=job["seconds"])
-        model.set_params(ensemble_size=10 if system == "ensemble" else 1, random_state=seed)
+        model.set_params(ensemble_size=10 if "ensemble" in system else 1, random_state=seed)
     start = time.perf_counter()
-    model.fit(X, y)
+    with patch(*ABLATIONS[system]) if system in ABLATIONS else nullcontext():
+        model.fit(X, y)
     found = {"wall": time.perf_counter() - start}
     if system != "boosting":
         found |= {"refitted": model.refitted_, "scored": bool(returns_what_it_scored(model))}
@@ -99,6 +119,14 @@ def release(args):
     print_row(len(ratios), *summary(ratios))
 
 
+def ablation(args):
+    found = measure(args, [(system, 5) for system in ("one pipeline", "ensemble", *ABLATIONS)])
+    print_header("In 5 s", "Over the default", "Median", "Won, lost")
+    for name in ABLATIONS:
+        default = "ensemble" if "ensemble" in name else "one pipeline"
+        print_row(name, *summary(found[name, 5]["loss"] / found[default, 5]["loss"]))
+
+
 def main():
     arguments = parser(__doc__)
     arguments.add_argument(
@@ -106,7 +134,7 @@ def main():
     )
     arguments.add_argument("--release", type=Path)
     arguments.add_argument("--seeds", type=int, nargs="+", default=[2])
-    run_parts(arguments, boosting, release)
+    run_parts(arguments, boosting, release, ablation)
 
 
 if __name__ == "__main__":

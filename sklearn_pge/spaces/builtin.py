@@ -8,37 +8,20 @@ from sklearn import get_config
 
 from sklearn_pge.evaluation.scoring import Scoring
 from sklearn_pge.grammar import Grammar
-from sklearn_pge.grammar.nearest import nearest_derivation
 from sklearn_pge.metric import Probe, find_objective
 from sklearn_pge.rows import Dependence, find_dependence
 from sklearn_pge.spaces import priors, steps
 from sklearn_pge.spaces.draft import Draft, with_distinct_starts
 from sklearn_pge.spaces.features import Features, sequence
-from sklearn_pge.spaces.models import LARGE, Models
+from sklearn_pge.spaces.models import Models
+from sklearn_pge.spaces.networks import add_mlp
+from sklearn_pge.spaces.starts import Start, table_starts
 from sklearn_pge.spaces.steps import Size
 from sklearn_pge.spaces.table import Table, as_input, describe
 from sklearn_pge.spaces.target import Target, Use, describe_target
 
-Start = dict[str, Any]
+_MOST_NATIVE_LEVELS = 40  # above which a tree's split of the levels overfits
 _MOST_WEIGHTS = 2_000_000
-# scikit-learn's defaults are quick, and better than ours where y has no noise.
-_PLAIN_BOOSTING = {
-    "learning_rate": 0.1,
-    "max_iter": 100,
-    "max_leaf_nodes": 31,
-    "min_samples_leaf": 20,
-    "max_features": 1.0,
-    "l2_regularization": 0.0,
-}
-# A long regression can gain for hundreds of rounds, too slowly for early stopping to notice.
-_LONG_BOOSTING = {
-    "loss": "'poisson'",
-    "learning_rate": 0.06,
-    "max_iter": 450,
-    "max_leaf_nodes": 50,
-    "max_features": 0.6,
-    "early_stopping": "False",
-}
 
 
 def builtin_grammar(
@@ -121,32 +104,7 @@ def _table_grammar(table: Table, target: Target) -> Grammar:
     features, models = Features(draft, table, target), Models(draft, target)
     add_table(features, models)
     grammar = draft.grammar()
-    learned = priors.starts(grammar, prior["starts"], target.n_classes)
-    starts = _first_starts(features, models)
-    # With a tree for each class, boosting is too slow to come early.
-    is_slow = target.n_classes > priors.FEW_CLASSES
-    place = sum(start.get("TreeModel") != "Boosting" for start in learned) if is_slow else 0
-    plain = _PLAIN_BOOSTING | {"early_stopping": repr(table.n_rows > 10_000)}
-    learned.insert(place, _boosting(grammar, models, plain))
-    if not target.classification and 8_000 < table.n_rows <= LARGE:
-        learned.append(_boosting(grammar, models, _LONG_BOOSTING))
-    if target.objective.aim != "mean":  # the learned ones were chosen for squared error
-        learned.insert(
-            1,
-            _boosting(
-                grammar,
-                models,
-                _LONG_BOOSTING | {"early_stopping": "True", "max_iter": 1000, "max_leaf_nodes": 15},
-            ),
-        )
-    return with_distinct_starts(grammar, [*starts, *learned])
-
-
-def _boosting(grammar: Grammar, models: Models, values: dict[str, Any]) -> Start:
-    decisions = {f"HistGradientBoosting{models.suffix}__{name}": v for name, v in values.items()}
-    rules = {"Family": "Trees", "TreeColumns": "WithoutWords", "TreeModel": "Boosting"}
-    decisions |= {rule: repr(label) for rule, label in (rules | {"Booster": "Boosted"}).items()}
-    return priors.stated(nearest_derivation(grammar, decisions))
+    return with_distinct_starts(grammar, table_starts(grammar, features, models, prior["starts"]))
 
 
 def add_table(features: Features, models: Models) -> None:
@@ -156,7 +114,7 @@ def add_table(features: Features, models: Models) -> None:
     _add_trees(draft, features, models)
     _add_scaled(draft, features, models)
     prose = any(column.length > 60 for column in features.texts)
-    draft.choose("Family", Trees=4, Scaled=4, Sparse=4 if prose else 1)
+    draft.choose("Family", Trees=4, Categorical=3, Scaled=4, Sparse=4 if prose else 1)
     draft.add("Pipeline", "Family")
 
 
@@ -186,14 +144,21 @@ def _add_trees(draft: Draft, features: Features, models: Models) -> None:
     )
     columns = features.columns(numbers="", categories="TreeEncode", text="TopWords")
     draft.add("TreeColumns", columns)
+    wordless = copy.copy(features)
+    wordless.texts = wordless.tags = []
     if (features.texts or features.tags) and (features.numbers or features.categories):
         # Words can take nine tenths of a tree's time, and add nothing.
-        wordless = copy.copy(features)
-        wordless.texts = wordless.tags = []
         draft.add("WithWords", columns)
         draft.add("WithoutWords", wordless.columns(numbers="", categories="TreeEncode", text=""))
         draft.choose("TreeColumns", WithWords=2, WithoutWords=1)
-    models.add_boosting(size, impute=features.may_be_empty)
+    levels = [column.distinct for column in features.categories]
+    native = [
+        at for at, n in enumerate(levels, len(features.numbers)) if 2 < n <= _MOST_NATIVE_LEVELS
+    ]
+    models.add_boosting(size, impute=features.may_be_empty, native=native)
+    if "NativeBoosting" in draft.rules:
+        draft.add("NativeColumns", wordless.columns(numbers="", categories="Ordinal", text=""))
+        draft.add("Categorical", f"NativeColumns {models.deciding('NativeBoosting')}")
     models.add_forest(size)
     draft.choose("TreeModel", Boosting=5, Forest=2, CalibratedForest=1, Tree=0.2)
     models.add_rotate(Size(size.rows, features.number_width))
@@ -214,32 +179,11 @@ def _add_scaled(draft: Draft, features: Features, models: Models) -> None:
     models.add_linear(size)
     models.add_kernel(size)
     models.add_svm(size)
-    models.add_mlp(size)
+    add_mlp(models, size)
     models.add_neighbours(size)
     models.add_bayes(size)
     draft.choose("Model", Linear=2, KernelLinear=2, SVM=1, MLP=4, Neighbours=0.5, Bayes=0.5)
     draft.add("Scaled", f"Columns Select Balance {models.deciding('Model')}")
-
-
-def _first_starts(features: Features, models: Models) -> list[Start]:
-    """What comes before the learned starts: models so quick that a short budget ends with one."""
-    draft, rows = features.draft, features.table.n_rows
-    starts: list[Start] = [{"Family": "Scaled", "Model": "Linear"}]
-    # No table that the starts were learned on has so few rows for its features.
-    if rows < 2 * features.width(one_hot=True):
-        starts.append(starts[0] | {"LogisticRegression__C": 0.03, "Ridge__alpha": 100.0})
-    if rows > LARGE:
-        boosting = f"HistGradientBoosting{models.suffix}"
-        forest = f"RandomForest{models.suffix}"
-        quick_forest = {f"{forest}__n_estimators": 5, f"{forest}__min_samples_leaf": 15}
-        quick_boosting = {f"{boosting}__max_iter": 25, f"{boosting}__learning_rate": 0.3}
-        starts[:0] = [
-            {"Family": "Trees", "TreeModel": "Forest", "Forest": "RandomForest", **quick_forest},
-            {"Family": "Trees", "TreeModel": "Boosting", **quick_boosting},
-        ]
-    if "Sparse" in draft.rules:
-        starts.append({"Family": "Sparse"})
-    return starts
 
 
 def add_sparse(features: Features, models: Models) -> list[Start]:
@@ -272,7 +216,7 @@ def add_sparse(features: Features, models: Models) -> list[Start]:
     if "Embed" in draft.rules:
         embedded = Size(size.rows, steps.embedding_size(size))
         models.add_boosting(embedded)
-        models.add_mlp(embedded)
+        add_mlp(models, embedded)
         draft.choose("DenseModel", Boosting=1, MLP=1)
         draft.add("Embedded", f"Embed StandardScaler() {models.deciding('DenseModel')}")
     draft.choose("Family", Sparse=12, Embedded=1)

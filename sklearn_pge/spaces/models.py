@@ -1,6 +1,7 @@
 """Rules for models. A rule is added only where its model can work, and in reasonable time."""
 
 import math
+from collections.abc import Sequence
 
 from sklearn_pge.spaces.draft import Draft, call, clip
 from sklearn_pge.spaces.features import MEAN_IMPUTER
@@ -61,21 +62,32 @@ class Models:
             self.draft.add("Axes", call("make_union", '"passthrough"', axes))
             self.draft.add("Rotate", "none @ 3", "Axes @ 1")
 
-    def add_boosting(self, size: Size, *, impute: bool = False) -> None:
-        """Add Boosting. It takes missing values, but fails on a column that has nothing else."""
+    def add_boosting(self, size: Size, *, impute: bool = False, native: Sequence[int] = ()) -> None:
+        """Add Boosting, and NativeBoosting, which takes the columns at `native` as categories.
+
+        Both take missing values, but fail on a column that has nothing else.
+        """
         rows, width = size
         target = self.target
         opening = "SimpleImputer(add_indicator=True, keep_empty_features=True)\n" if impute else ""
         if width > 2 * _SHORTLIST and target.supervised_steps:
             opening = f"{opening or 'SimpleImputer() '}{select_best(target, str(_SHORTLIST))}\n"
-            width = _SHORTLIST
-        self._add_booster(Size(rows, width), opening)
+            width, native = _SHORTLIST, ()
+        forms = {"Boosting": ("Booster", "Boosted", "BaggedBoosting", "")}
+        if native:
+            argument = f"categorical_features={self.draft.put('native_columns', list(native))}"
+            forms["NativeBoosting"] = "NativeBooster", "NativeBoosted", "BaggedNative", argument
+        for name, (either, one, bagged, argument) in forms.items():
+            self.draft.add(one, self._booster(Size(rows, width), argument))
+            self.draft.add(bagged, self.can_stop_early(rows) and self.bagged(one, rows))
+            self.draft.choose(either, **{one: 3, bagged: 1})
+            self.draft.add(name, opening + either)
 
-    def _add_booster(self, size: Size, opening: str) -> None:
+    def _booster(self, size: Size, categories: str) -> str:
         (rows, width), target = size, self.target
         trees_a_round = target.n_classes if target.n_classes > 2 else 1
         rounds = clip(2500 / trees_a_round * min(1, 100 / width), 30, 1000)
-        stops = self._can_stop_early(rows)
+        stops = self.can_stop_early(rows)
         rounds = rounds if stops else min(rounds, clip(450 / trees_a_round, 100, 250))
         if not stops and rows >= 500:
             rounds = clip(2500 / trees_a_round * min(1, 100 / width), 30, 600)
@@ -95,11 +107,9 @@ class Models:
             f"early_stopping={'True @ 6 | False' if stops else False}",
             stops and "n_iter_no_change=15",
             self.boosting_weight,
+            categories,
         )
-        self.draft.add("Boosted", self.losses.boosted(model))
-        self.draft.add("BaggedBoosting", stops and self._bagged("Boosted", rows))
-        self.draft.choose("Booster", Boosted=3, BaggedBoosting=1)
-        self.draft.add("Boosting", opening + "Booster")
+        return self.losses.boosted(model)
 
     def add_forest(self, size: Size) -> None:
         """Add Forest and Tree, which take missing values in dense data."""
@@ -215,80 +225,6 @@ class Models:
         else:
             self.draft.add("SVM", self._calibrated(call("SVC", strength, gamma)))
 
-    def add_mlp(self, size: Size) -> None:
-        """Add MLP, and Expand, which lets it follow a sharp bend in one feature."""
-        rows, width = size
-        self._add_networks(size)
-        bends = "QuantileTransformer(n_quantiles=50) SplineTransformer(n_knots=5, degree=1)"
-        self.draft.add("Bends", call("make_union", '"passthrough"', bends))
-        self.draft.add("Expand", "none @ 3", width <= 64 and 100 <= rows <= 50_000 and "Bends @ 1")
-        network = "Network" in self.draft.rules and self.losses.shifted("Network")
-        self.draft.add("MLP", network and f"Expand {network}")
-
-    def _add_networks(self, size: Size) -> None:
-        """Add Network: full-batch on small tables, where a hold-out is too noisy to stop on."""
-        rows, width = size
-        full_batch = call(
-            f"MLP{self.suffix}",
-            "hidden_layer_sizes=(24,) | (64,) | (32, 32) | (64, 32)",
-            'activation="relu" | "tanh"',
-            'solver="lbfgs"',
-            self.losses.network_loss(),
-            "alpha=log(0.03, 60, mean=2)",
-            "max_iter=ilog(40, 600, mean=150)",
-            "tol=0.00001",
-        )
-        stochastic = call(
-            f"MLP{self.suffix}",
-            "hidden_layer_sizes=(64, 64) @ 2 | (128,) | (128, 64)",
-            "alpha=log(0.00001, 1, mean=0.003)",
-            "learning_rate_init=log(0.001, 0.02, mean=0.004)",
-            rows > LARGE and "batch_size=512",
-            f"max_iter={clip(min(2e6 / rows, 2e8 / size.cells), 4, 150)}",
-            "early_stopping=True",
-            self.losses.network_loss(),
-            rows > 20_000 and "n_iter_no_change=5",
-        )
-        small = rows <= 30_000 and size.cells <= 1_000_000 and width <= 1000
-        stops = rows >= 1500 and width <= 2000 and self._can_stop_early(rows)
-        passes = clip(min(3e5 / rows, 6e7 / size.cells), 12, 50)
-        # A small batch may hold only weights of zero, on which an MLP fails.
-        batched = 400 <= rows <= LARGE and width <= 500 and not self.target.weighted
-        for name, model in (
-            ("FullBatch", small and full_batch),
-            ("Stochastic", stops and stochastic),
-            ("Brief", batched and self._fixed_passes(rows, passes)),
-            ("Long", batched and self._fixed_passes(rows, 3 * passes)),
-        ):
-            self.draft.add(name, model and self.losses.network(model))
-        for name in self.draft.rules.keys() & {"FullBatch", "Brief"}:
-            self.draft.add(f"Bagged{name}", self._bagged(name, rows))
-        self.draft.choose(
-            "Network", FullBatch=4, Brief=3, Long=1, Stochastic=1, BaggedFullBatch=2, BaggedBrief=1
-        )
-
-    def _fixed_passes(self, rows: int, passes: int) -> str:
-        """An MLP that holds no rows out, and whose cost is known beforehand."""
-        # No pass gains this `tol`, so the rate drops to a fifth after 60% of the passes.
-        annealed = [
-            'solver="sgd"',
-            "learning_rate_init=log(0.02, 0.15, mean=0.1)",
-            'learning_rate="adaptive"',
-            "tol=1e9",
-            f"n_iter_no_change={int(0.6 * passes)}",
-        ]
-        # Squared error has no bounded gradient, and can make SGD diverge.
-        adam = ["learning_rate_init=log(0.001, 0.01, mean=0.003)"]
-        return call(
-            f"MLP{self.suffix}",
-            "hidden_layer_sizes=(128, 64) @ 3 | (64, 32) | (256, 128)",
-            f"alpha=log(0.003, 1.5, mean={min(max(300 / rows, 0.015), 0.3):.2g})",
-            f"batch_size={clip(rows / 40, 32, 128 if self.target.classification else 256)}",
-            f"max_iter={passes}",
-            self.losses.network_loss(),
-            *(annealed if self.target.classification else adam),
-        )
-
     def add_neighbours(self, size: Size, *, metric: str = "") -> None:
         """Add Neighbours, which takes no weights."""
         rows, width = size
@@ -341,12 +277,12 @@ class Models:
             counts and "ComplementNB(alpha=log(0.01, 3, mean=0.3)) @ 1",
         )
 
-    def _can_stop_early(self, rows: int) -> bool:
+    def can_stop_early(self, rows: int) -> bool:
         """Whether a random tenth of a training fold makes a useful, stratified hold-out."""
         has_classes = not self.target.classification or self.target.rarest >= 10
         return rows >= 500 and has_classes and self.target.rows == "independent"
 
-    def _bagged(self, model: str, rows: int) -> str:
+    def bagged(self, model: str, rows: int) -> str:
         """Average a few fits that differ by their seed, or return "" where that cannot be done."""
         # Bagging honours weights only through the rows that it draws, and here it takes them all.
         if self.target.weighted or rows > 30_000:

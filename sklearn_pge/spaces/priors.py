@@ -14,7 +14,7 @@ from sklearn_pge.grammar import Derivation, Grammar, Range, Site
 
 FILE = Path(__file__).with_suffix(".json")
 #: The decisions that say which model a pipeline has.
-MODEL_RULES = ("Family", "TreeModel", "Booster", "Forest", "Model", "Network")
+MODEL_RULES = ("Family", "TreeModel", "Booster", "NativeBooster", "Forest", "Model", "Network")
 _SIZES = {"small": 1_500, "medium": 8_000}
 FEW_CLASSES = 5
 
