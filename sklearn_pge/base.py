@@ -148,7 +148,7 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
             stack.callback(journal.close)
         if cv is None:
             data = data._replace(times=dependence.times, copies=dependence.copies)
-            dependence.warn()
+            dependence.warn(data.class_numbers)
         problem, grammar = self._problem(data, cv, seed), grammar.with_seed(seed)
         proposed, tune = grammar, None
         if thresholds.can_tune(grammar, problem):

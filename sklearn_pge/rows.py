@@ -9,7 +9,7 @@ from scipy import sparse
 
 from sklearn_pge.columns import ColumnReader
 from sklearn_pge.columns.cells import split_table
-from sklearn_pge.evaluation.folds import count_rows
+from sklearn_pge.evaluation.folds import count_rows, forward_folds
 from sklearn_pge.evaluation.isolation import silenced
 
 _LEAST_DATES = 10
@@ -43,8 +43,15 @@ class Dependence(NamedTuple):
             else "dependent"
         )
 
-    def warn(self) -> None:
-        if self.times is not None:
+    def warn(self, class_numbers: np.ndarray | None) -> None:
+        if self.times is not None and not forward_folds(self.times, class_numbers):
+            warnings.warn(
+                f"The rows are in the order of the dates in {self.column!r}, but some classes "
+                "occur only early or only late, so the folds are shuffled. If the model is for "
+                "later dates, its scores are too hopeful: pass a cv that suits them.",
+                stacklevel=4,
+            )
+        elif self.times is not None:
             warnings.warn(
                 f"The rows are in the order of the dates in {self.column!r}, so each fold is "
                 "validated on later rows than it is trained on. If the model is not for later "
@@ -61,6 +68,13 @@ class Dependence(NamedTuple):
 
 
 def find_dependence(X: Any, y: Any) -> Dependence:
+    try:
+        return _find(X, y)
+    except (TypeError, ValueError):  # only the user's own steps can read it
+        return Dependence()
+
+
+def _find(X: Any, y: Any) -> Dependence:
     if np.ndim(y) != 1 or count_rows(X) < _LEAST_ORIGINALS:
         return Dependence()
     if sparse.issparse(X):
@@ -73,10 +87,7 @@ def find_dependence(X: Any, y: Any) -> Dependence:
         if X.ndim != 2:
             return Dependence()
         return Dependence(copies=_copies((pd.Series(c, copy=False) for c in X.T), y))
-    try:
-        columns = dict(split_table(X)[0])
-    except (TypeError, ValueError):  # only the user's own steps can read it
-        return Dependence()
+    columns = dict(split_table(X)[0])
     index = {"the index": X.index.to_series()} if isinstance(X, pd.DataFrame) else {}
     for name, values in (columns | index).items():
         if (times := _times_in_order(values)) is not None:
@@ -125,6 +136,8 @@ def _copies(columns: Any, y: Any, is_long: Any = False) -> np.ndarray | None:
         codes, levels = pd.factorize(
             values.astype(str) if is_text else values, use_na_sentinel=False
         )
+        if len(levels) == n_rows and (is_text or _are_whole(levels)):
+            continue  # an identifier, which copies may have been given afterwards
         same, distinct = pd.factorize(same * len(levels) + codes)
         if len(distinct) > (1 - _LEAST_COPIES) * n_rows:
             return None
@@ -143,3 +156,7 @@ def _copies(columns: Any, y: Any, is_long: Any = False) -> np.ndarray | None:
         if (n_targets[is_copy] == 1).mean() > 0.9 and copies.max() >= _LEAST_ORIGINALS
         else None
     )
+
+
+def _are_whole(values: Any) -> bool:
+    return values.dtype.kind in "iu" or (values.dtype.kind == "f" and not np.any(values[:99] % 1))

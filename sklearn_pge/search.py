@@ -17,7 +17,7 @@ from sklearn_pge.evaluation.budget import BUDGET_ENDED, Budget
 from sklearn_pge.evaluation.cost import modelled_seconds
 from sklearn_pge.evaluation.problem import Problem
 from sklearn_pge.evaluation.schedule import Schedule
-from sklearn_pge.evaluation.tasks import REFIT, Candidate, Result
+from sklearn_pge.evaluation.tasks import Candidate, Result
 from sklearn_pge.evaluation.workers.pools import Pool
 from sklearn_pge.grammar import Derivation, Grammar
 from sklearn_pge.selection import Selection
@@ -74,11 +74,11 @@ class Search:
         elif pending and pending[0].status:
             self._tell(pending.popleft())
         elif not self.schedule.step():
-            refits = self.selection.refits(is_over=not pending)
+            refits = self.selection.fits(is_over=not pending)
             deadline = self.budget.deadline(has_model=self.selection.has_model())
             if not (pending or refits) or time.monotonic() >= deadline:
                 return False
-            tasks = [self.schedule.task(candidate, REFIT) for candidate in refits]
+            tasks = [self.schedule.task(candidate, stage) for candidate, stage in refits]
             self.pool.start(tasks + self.schedule.tasks())
             self._collect(deadline)
         return True
@@ -142,10 +142,8 @@ class Search:
 
     def _collect(self, deadline: float) -> None:
         for (candidate, stage, *_), result in self.pool.collect(deadline):
-            candidate.results[stage] = result
-            if stage == REFIT:
-                self.selection.refitted(candidate, result)
-            else:
+            if not self.selection.take(candidate, stage, result):
+                candidate.results[stage] = result
                 self.checkpoint.record(candidate, stage, result)
                 self.checkpoint.restore(self.schedule.pending)
             if candidate.status and candidate.status != "ok":

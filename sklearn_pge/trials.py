@@ -101,6 +101,7 @@ def results_table(
     ok = np.array([trial.status == "ok" for trial in trials])
     failed = ~ok & np.array([trial.status != "dropped" for trial in trials])
     filler = np.nan if error_score == "raise" else error_score
+    others = np.where(failed, filler, np.nan)
     first = next((trial.folds[0] for trial in trials if trial.folds), Result())
     for metric in first.test:
         for side in ("test", "train") if first.train else ("test",):
@@ -112,8 +113,8 @@ def results_table(
                 ]
             for k in range(n_folds):
                 table[f"split{k}_{side}_{metric}"] = scores[:, k]
-            means = table[f"mean_{side}_{metric}"] = np.where(failed, filler, scores.mean(axis=1))
-            table[f"std_{side}_{metric}"] = np.where(failed, 0 * filler, scores.std(axis=1))
+            means = table[f"mean_{side}_{metric}"] = np.where(ok, scores.mean(axis=1), others)
+            table[f"std_{side}_{metric}"] = np.where(ok, scores.std(axis=1), 0 * others)
             if side == "test":
                 ranked = np.where(ok & ~np.isnan(means), means, -np.inf)
                 ranks = rankdata(-comparable(ranked, rounded=rounded), method="min")

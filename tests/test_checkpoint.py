@@ -39,14 +39,15 @@ def journal_of(search):
 
 
 @pytest.mark.parametrize("random_state", [0, None])
-def test_the_same_call_repeats_one_fold_and_a_longer_one_extends(logged, random_state):
+def test_the_same_call_repeats_a_few_folds_and_a_longer_one_extends(logged, random_state):
     search, fits = logged
     search.set_params(random_state=random_state, cv=ShuffleSplit(2))
     first = outcome(search.fit(X, Y))
     assert outcome(search.fit(X, Y)) == first
-    assert fits() == 21
+    checks = fits() - 20
+    assert 1 <= checks <= 9
     assert search.set_params(n_iter=13).fit(X, Y).cv_results_["params"][:10] == first[0]
-    assert fits() == 28
+    assert fits() == 26 + 2 * checks
 
 
 def test_a_journal_cut_at_any_byte_resumes_to_the_same_result(logged):
@@ -57,7 +58,7 @@ def test_a_journal_cut_at_any_byte_resumes_to_the_same_result(logged):
         journal_of(search).write_bytes(whole[:size])
         before = fits()
         assert outcome(search.fit(X, Y)) == expected
-        assert fits() - before == 20 - max(whole[:size].count(b"\n") - 2, 0)
+        assert 0 <= fits() - before - 20 + max(whole[:size].count(b"\n") - 1, 0) <= 6
 
 
 def test_kill_9_loses_no_finished_fit(tmp_path):
@@ -77,7 +78,7 @@ print(outcome(search.fit(X, Y)))
     printed = run_script(source, tmp_path, log, folder, PYTHONHASHSEED="2").communicate()[0]
     repeats = Counter(tuple(line.split()[:3]) for line in log.read_text().splitlines())
     assert len(repeats) == 50
-    assert repeats.total() <= 55  # the two fits that were running, and the checks
+    assert repeats.total() <= 65  # the two fits that were running, and the checks
     unbroken = scripted("S(f(0, 1))", strategy="smbo", n_iter=25)
     assert printed == f"{outcome(unbroken.fit(X, Y))}\n"
 
@@ -164,6 +165,25 @@ def test_after_a_setting_has_changed_the_result_is_that_of_a_fresh_run(
         resumed = outcome(search.fit(X, Y))
     assert before != resumed == outcome(clone(search).set_params(checkpoint=None).fit(X, Y))
     assert outcome(search.fit(X, Y)) == resumed
+
+
+class Bent(Scripted):
+    def score(self, X, y):
+        return min(self.quality, SETTINGS.get("most", 1))
+
+
+def test_a_change_that_only_large_values_show_is_found_out(tmp_path, monkeypatch):
+    search = scripted("Bent(f(0, 1))", {"Bent": Bent}, strategy="random", n_iter=20)
+    assert search.set_params(checkpoint=tmp_path).fit(X, Y).best_score_ > 0.8
+    monkeypatch.setitem(SETTINGS, "most", 0.8)
+    with pytest.warns(UserWarning, match="starts afresh"):
+        assert search.fit(X, Y).best_score_ == 0.8
+
+
+def test_a_resumed_winner_without_time_for_its_refit_still_has_a_model(tmp_path):
+    search = scripted('S(0.5) | S(0.9, "spin", from_rows=30)', time_budget=5, checkpoint=tmp_path)
+    for _ in range(2):
+        assert search.fit(X, Y).best_estimator_[-1].quality == 0.9
 
 
 def test_a_scorer_that_has_changed_is_found_out(tmp_path, wine):

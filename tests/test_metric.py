@@ -233,3 +233,35 @@ def test_an_auto_grammar_is_what_its_task_name_stands_for():
     )
     with pytest.raises(ValueError, match="clustering"):
         GrammarSearchCV(AutoGrammar("clustering")).fit(X, y)
+
+
+@pytest.mark.parametrize("scoring", ["neg_mean_poisson_deviance", "r2"])
+def test_weights_do_not_disguise_the_metric(scoring):
+    weights = {"sample_weight": np.random.default_rng(0).uniform(0.1, 1, 500)}
+    probe = Probe(Scoring(scoring, False), np.zeros((500, 1)), weights, None)
+    assert find_objective(probe, np.arange(500.0)) == objective(scoring)
+
+
+def test_weights_that_balance_the_classes_put_the_threshold_near_a_half():
+    X, y, *_ = rare_positives()
+    search = GrammarSearchCV(scoring="balanced_accuracy", n_iter=1, random_state=0)
+    search.fit(X, y, sample_weight=np.where(y == "yes", 7.0, 0.55))
+    assert search.best_estimator_[-1].threshold == pytest.approx(0.5, abs=0.1)
+
+
+def test_other_metrics_do_not_change_the_threshold():
+    X, y, *_ = rare_positives(600)
+    search = GrammarSearchCV(scoring="f1_macro", n_iter=1, error_score="raise", random_state=0)
+    alone = search.fit(X, y).best_params_
+    search.set_params(scoring=["f1_macro", "roc_auc"], refit="f1_macro")
+    assert search.fit(X, y).best_params_ == alone
+
+
+def test_an_ensemble_with_class_weights_can_be_fitted_again():
+    X, y = make_classification(
+        300, n_informative=4, n_classes=3, weights=[0.7, 0.2], random_state=0
+    )
+    y = np.array(["b", "c", "a"])[y]
+    search = GrammarSearchCV(scoring="balanced_accuracy", n_iter=3, ensemble_size=3, random_state=0)
+    model = search.fit(X, y).best_estimator_
+    assert np.allclose(clone(model).fit(X, y).predict_proba(X), model.predict_proba(X))

@@ -111,3 +111,21 @@ def test_no_inner_split_shuffles_rows_in_date_order_or_parts_copies():
     assert "early_stopping=True" not in text
     copied = builtin_grammar(NUMBERS[ORIGINALS], LABELS[ORIGINALS], "classification")
     assert "KFold" not in copied.text
+
+
+def test_blocks_of_dates_are_merged_until_each_has_every_class():
+    y = np.where(np.isin(np.arange(300), [5, 40, 90, 160, 200, 290]), 2, np.arange(300) % 2)
+    search = GrammarSearchCV(scoring="roc_auc_ovr", n_iter=1, random_state=0)
+    with pytest.warns(UserWarning, match="validated on later rows"):
+        assert search.fit(SALES, y).n_splits_ == 3
+    with pytest.warns(UserWarning, match="only early or only late"):
+        assert search.fit(SALES, np.arange(300) // 100).best_score_ > 0.95
+
+
+def test_an_identifier_does_not_hide_copies():
+    X = pd.DataFrame(NUMBERS[ORIGINALS]).assign(id=range(450), key=[f"k{n}" for n in range(450)])
+    assert len(set(find_dependence(X, LABELS[ORIGINALS]).copies)) == len(set(ORIGINALS))
+
+
+def test_what_pandas_cannot_compare_is_taken_for_independent():
+    assert find_dependence(NUMBERS.astype(">f8"), LABELS) == (None, None, None)

@@ -9,6 +9,7 @@ import json
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from sklearn_pge.checkpoint import records
@@ -40,6 +41,7 @@ class Checkpoint:
         self._candidates: dict[int, Derivation] = {}
         self._stored: dict[Derivation, dict[int, _Stored]] = defaultdict(dict)
         self._checked: set[Any] = set()
+        self._extremes: dict[Any, list[tuple[float, Derivation]]] = {}
         self._to_check: dict[Candidate, set[Any]] = {}
         if journal is None:
             return
@@ -64,7 +66,8 @@ class Checkpoint:
             if any(entry.result.status == "ok" for entry in stored.values()):
                 if candidate not in self._to_check:
                     self._to_check[candidate] = self._dependencies(candidate)
-                if not self._to_check[candidate] <= self._checked:
+                is_checked = candidate.derivation in self._checked
+                if not (is_checked or self._to_check[candidate] <= self._checked):
                     continue
             for stage, (result, code, limits) in stored.items():
                 is_current = code == _code(candidate)
@@ -83,7 +86,9 @@ class Checkpoint:
             if result.status == "ok":  # the candidates after it were proposed without its score
                 self._candidates.clear()
         elif stored and records.agree(stored.result, result):
-            self._checked |= self._to_check.get(candidate, set())
+            shown = self._to_check.get(candidate, set())
+            self._checked |= {d for d in shown if not isinstance(d, Derivation)}
+            self._checked.add(candidate.derivation)
             if stored.code == _code(candidate):
                 return
         elif stored and result.status in ("ok", "failed"):
@@ -103,8 +108,10 @@ class Checkpoint:
             stage = places.get(line["stage"])
             if stage is not None and line["rows"] in (self._rows[stage], None):
                 result = records.stored_result(line)
-                if result.test and "score" not in line["result"]:
-                    result.score = result.test[self._problem.scoring.target(result.test)]
+                if result.status == "ok":
+                    if self._problem.tunes_threshold and result.predictions is None:
+                        continue
+                    result.score = self._problem.race_score(result, self._problem.stages[stage])
                 entry = _Stored(result, line["code"], line["limits"])
                 self._stored[derivations[key]][stage] = entry
 
@@ -115,9 +122,16 @@ class Checkpoint:
             "the data and the metric",
             *(own := unversioned_code(candidate.pipeline)),
         }
-        if own:  # each option may reach other lines of the user's code
-            choices = (d for d in derivation.decisions if isinstance(d.site.node, Choice))
-            found |= {(name, d.site.name, d.value) for d in choices for name in own}
+        # Each option may reach other lines of the user's code, and so may a number that is
+        # beyond those of the candidates before it.
+        for site, value in derivation.decisions if own else ():
+            key = frozenset(own), site.name
+            if isinstance(site.node, Choice):
+                found.add((key, value))
+                continue
+            ends = [*self._extremes.get(key, ()), (value, derivation)]
+            self._extremes[key] = [min(ends, key=itemgetter(0)), max(ends, key=itemgetter(0))]
+            found |= {end for _, end in self._extremes[key]}
         is_current = all(e.code == _code(candidate) for e in self._stored[derivation].values())
         if not is_current or (self._has_own_scorer and candidate.number < _SCORER_CHECKS):
             found.add(derivation)

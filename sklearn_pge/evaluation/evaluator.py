@@ -18,7 +18,7 @@ from sklearn_pge.evaluation.folds import count_rows
 from sklearn_pge.evaluation.isolation import interruptible, silenced
 from sklearn_pge.evaluation.metadata import Metadata, check_candidate, for_pipeline, take_rows
 from sklearn_pge.evaluation.problem import Problem
-from sklearn_pge.evaluation.scoring import Predictions, log_losses
+from sklearn_pge.evaluation.scoring import Predictions
 from sklearn_pge.evaluation.sharing.cache import Cache, size_of
 from sklearn_pge.evaluation.sharing.steps import Fitted, Rows, StepFitter, copied, with_steps
 from sklearn_pge.evaluation.tasks import REFIT, InvalidCandidate, Result, Stage
@@ -84,7 +84,7 @@ class Evaluator:
             if problem.return_train_score and stage.is_fold:
                 raw = self._rows(stage, self._all, is_kernel=self._takes_kernel(pipeline))
                 result.train = problem.scoring(fitted, *copied((raw.X, raw.y, raw.metadata)))[0]
-            if problem.keep_models and stage.is_fold and not self._takes_kernel(pipeline):
+            if problem.keep_models and stage.is_fold and self._can_stand_in(fitted):
                 result.model = lambda: fitted
             # All three see the earlier steps as well, which the key does not cover.
             if not (problem.scoring.needs_pipeline or problem.return_train_score or result.model):
@@ -111,12 +111,11 @@ class Evaluator:
         if classes is not None and "predict" in predictions.known:
             seen = set(np.asarray(predictions.known["predict"]).ravel().tolist())
             result.predicted_classes = [i for i, c in enumerate(classes.tolist()) if c in seen]
-        if problem.keep_predictions and (stage.is_fold or problem.races_on_log_loss):
+        if problem.keep_predictions and (stage.is_fold or problem.tunes_threshold):
             result.predictions = predictions.to_average(X_test, classes)
-        if problem.races_on_log_loss:
-            weights = metadata.get("sample_weight")
-            losses = log_losses(result.predictions, np.asarray(y), classes)
-            result.score = -float(np.average(losses, weights=weights))
+        if problem.tunes_threshold and not hasattr(predictions, "predict_proba"):
+            raise InvalidCandidate("DecisionThreshold needs a model that has predict_proba.")
+        result.score = problem.race_score(result, stage)
         return result
 
     def _fit_prefix(self, pipeline: Pipeline, stage: Stage | None) -> Fitted:
@@ -132,6 +131,12 @@ class Evaluator:
         rows = replace(rows, metadata=for_pipeline(pipeline, rows.metadata))
         prefix = self.fitter.fit_steps(steps, rows, pipeline.transform_input or ())
         return prefix._replace(step=[*parsed, *prefix.step])
+
+    def _can_stand_in(self, fitted: Pipeline) -> bool:
+        """Whether a fold's model takes the same input and knows the same classes as a refit."""
+        classes = self.problem.classes
+        is_complete = classes is None or len(getattr(fitted, "classes_", classes)) == len(classes)
+        return is_complete and not self._takes_kernel(fitted)
 
     def _takes_kernel(self, pipeline: Pipeline) -> bool:
         """Whether X has a column for each row, so that a fold takes only its training columns."""

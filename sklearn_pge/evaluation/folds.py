@@ -20,6 +20,7 @@ from sklearn_pge.evaluation.tasks import Stage
 FIVE_FOLDS_UP_TO = 10_000
 THREE_FOLDS_UP_TO = 100_000
 SMALLEST_SUBSAMPLE = 10_000
+_RARE_CLASS = 5
 _SUBSAMPLE_GROWTH = 4
 _SUBSAMPLE_ROWS_PER_CLASS = 20
 
@@ -42,24 +43,30 @@ def make_folds(
 def forward_folds(times: np.ndarray, classes: np.ndarray | None) -> list[Stage]:
     """Blocks of the later half of the rows, the last first, each trained on all earlier dates.
 
-    Rows without a date always train. There may be none, if too many classes come late.
+    There are fewer where a block would lack a class, and none where even a single one would.
     """
-    count = 5 if len(times) <= FIVE_FOLDS_UP_TO else 3 if len(times) <= THREE_FOLDS_UP_TO else 1
-    levels = np.linspace(1 - min(0.2 * count, 0.5), 1, count + 1)[:-1]
-    edges = np.unique([*np.nanquantile(times, levels, method="higher"), np.inf])
-    folds: list[Stage] = []
-    for start, end in reversed(list(pairwise(edges))):
-        train, test = (
-            np.flatnonzero(~(times >= start)),
-            np.flatnonzero((times >= start) & (times < end)),
-        )
-        if classes is None:
-            is_usable = len(test) > 1 and len(train) > 1
-        else:
-            is_usable = min(len(np.unique(classes[rows])) for rows in (train, test)) > 1
-        if is_usable:
-            folds.append(Stage(f"fold {len(folds)}", train, test))
-    return folds
+    most = 5 if len(times) <= FIVE_FOLDS_UP_TO else 3 if len(times) <= THREE_FOLDS_UP_TO else 1
+    labels = np.zeros(len(times), int) if classes is None else classes
+    # Rows without a date, and those of a very rare class, always train.
+    is_validated = ~np.isnan(times) & (np.bincount(labels)[labels] >= _RARE_CLASS)
+    needed = max(len(np.unique(labels[is_validated])), 1 if classes is None else 2)
+    for count in range(most, 0, -1):
+        levels = np.linspace(1 - min(0.2 * most, 0.5), 1, count + 1)[:-1]
+        edges = np.unique([*np.nanquantile(times, levels, method="higher"), np.inf])
+        blocks = [
+            (times < start, (times >= start) & (times < end)) for start, end in pairwise(edges)
+        ]
+        sides = [labels[side & is_validated] for block in blocks for side in block]
+        if all(len(side) > 1 and len(np.unique(side)) == needed for side in sides):
+            return [
+                Stage(
+                    f"fold {k}",
+                    np.flatnonzero(train | ~is_validated),
+                    np.flatnonzero(test & is_validated),
+                )
+                for k, (train, test) in enumerate(reversed(blocks))
+            ]
+    return []
 
 
 def make_subsamples(fold: Stage, classes: np.ndarray | None, seed: int) -> list[Stage]:

@@ -12,7 +12,7 @@ from sklearn.utils import _safe_indexing
 from sklearn_pge.evaluation.folds import count_rows, forward_folds, make_folds, make_subsamples
 from sklearn_pge.evaluation.isolation import silenced
 from sklearn_pge.evaluation.metadata import Metadata, sources, take_rows
-from sklearn_pge.evaluation.scoring import Scoring, stand_in
+from sklearn_pge.evaluation.scoring import Scoring, log_losses, stand_in
 from sklearn_pge.evaluation.tasks import Result, Stage
 from sklearn_pge.grammar.building import seeded_splitter
 
@@ -54,6 +54,15 @@ class Problem:
     @property
     def n_subsamples(self) -> int:
         return len(self.stages) - len(self.folds)
+
+    def weights(self, rows: np.ndarray) -> np.ndarray:
+        return np.asarray(self.metadata.get("sample_weight", [1.0])).take(rows, mode="clip")
+
+    def race_score(self, result: Result, stage: Stage) -> float:
+        if not self.races_on_log_loss:
+            return result.test[self.scoring.target(result.test)]
+        losses = log_losses(result.predictions, np.asarray(self.y)[stage.test], self.classes)
+        return -float(np.average(losses, weights=self.weights(stage.test)))
 
     def mean_score(self, results: Sequence[Result]) -> float:
         return float(np.mean([r.test[self.scoring.target(r.test)] for r in results]))

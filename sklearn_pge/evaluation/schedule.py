@@ -90,7 +90,7 @@ class Schedule:
         return [self.task(candidate, stage) for _, candidate, stage in found]
 
     def task(self, candidate: Candidate, stage: int) -> Task:
-        used = 0 if stage == REFIT else sum(result.seconds for result in candidate.seen)
+        used = 0 if candidate.status else sum(result.seconds for result in candidate.seen)
         seconds = self._allowed_seconds(candidate, stage)
         if self._timeout - used < seconds:
             return Task(candidate, stage, self._timeout - used, self._timeout_cause)

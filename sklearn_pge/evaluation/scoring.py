@@ -1,5 +1,6 @@
 """The user's `scoring`, as scorers that give a dict of numbers. Pickles name this module."""
 
+import copy
 import zlib
 from collections.abc import Callable, Mapping
 from numbers import Real
@@ -155,6 +156,11 @@ class Scoring:
     def target(self, scores: Mapping[str, Any]) -> str:
         """The metric that the search maximises: the `refit` key, or else the first."""
         return self.refit_key if self.refit_key and self.refit_key in scores else next(iter(scores))
+
+    def only_target(self) -> "Scoring":
+        alone, name = copy.copy(self), self.target(self.scorers)
+        alone.scorers = {name: self.scorers[name]}
+        return alone
 
     def used(self, metadata: Metadata) -> set[str]:
         scorers = [scorer for scorer in self.scorers.values() if scorer is not None]

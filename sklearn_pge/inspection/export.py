@@ -32,10 +32,10 @@ _BRACKETS: dict[type, tuple[str, str]] = {list: ("[", "]"), tuple: ("(", ")")}
 def to_python(search: Any, index: int | None = None, *, standalone: bool = True) -> str:
     """Source, imports included, that defines `pipeline`: the winner, seeded and unfitted.
 
-    Fitted on the same data it predicts the same as the search. For tables and text it needs
-    nothing of this package, unless `standalone` is False. Your own classes and functions are
-    imported from where you defined them. What has no source, such as a lambda or a frozen fitted
-    model, is written as a pickle, with a warning.
+    Fitted on the same data it predicts the same as a search whose `refitted_` is True. For tables
+    and text it needs nothing of this package, unless `standalone` is False. Your own classes and
+    functions are imported from where you defined them. What has no source, such as a lambda or a
+    frozen fitted model, is written as a pickle, with a warning.
 
     Parameters
     ----------

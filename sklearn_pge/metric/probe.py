@@ -31,23 +31,29 @@ class Probe(NamedTuple):
         try:
             with silenced():
                 metadata = take_rows(self.metadata, rows, n_rows)
-                scores, _ = self.scoring(stand_in(predicted, None, self.classes), X, y, metadata)
+                metadata.pop("sample_weight", None)  # which may go with the real y
+                scores, _ = self.scoring.only_target()(
+                    stand_in(predicted, None, self.classes), X, y, metadata
+                )
             return scores[self.scoring.target(scores)]
         except Exception:
             return np.nan
 
 
-def best_threshold(probe: Probe, chances: np.ndarray, rows: np.ndarray | None = None) -> float:
+def best_threshold(
+    probe: Probe, chances: np.ndarray, rows: np.ndarray | None = None, weights: Any = 1.0
+) -> float:
     """The threshold with the best expected score, if `chances` are fair probabilities.
 
     The labels are simulated from those, so the choice cannot fit the noise in the real ones.
     """
     assert probe.classes is not None
-    rarer = max(min(chances.mean(), 1 - chances.mean()), 1e-6)
+    weights = np.broadcast_to(weights, len(chances))
+    rarer = max(0.5 - abs(np.average(chances, weights=weights) - 0.5), 1e-6)
     size = int(np.clip(_SIMULATED_POSITIVES / rarer, *_SIMULATED_ROWS))
-    places = np.argsort(chances, kind="stable")[
-        (2 * np.arange(size) + 1) * len(chances) // (2 * size)
-    ]
+    order = np.argsort(chances, kind="stable")
+    reached = weights[order].cumsum()
+    places = order[np.searchsorted(reached, (np.arange(size) + 0.5) / size * reached[-1])]
     chances, rows = chances[places], None if rows is None else rows[places]
     # As many positives as are expected in every stretch of the rows, with no luck in it.
     expected = np.r_[0, chances.cumsum()]

@@ -1,6 +1,7 @@
 """scikit-learn's voting estimators, around pipelines that are already fitted."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_regressor
@@ -25,6 +26,8 @@ def average(
     if classes is None:
         voting = VotingRegressor(unfitted, weights=weights)
     else:
+        for _, model in unfitted:
+            _number_class_weights(model, classes.tolist())
         voting = VotingClassifier(unfitted, weights=weights, voting="soft")
         voting.le_ = LabelEncoder().fit(classes)
         voting.classes_ = classes
@@ -40,6 +43,13 @@ def average(
     return make_pipeline(deciding)
 
 
+def _number_class_weights(model: Pipeline, labels: list[Any]) -> None:
+    """VotingClassifier fits its members on the numbers of the classes, and not on their labels."""
+    for name, value in model.get_params().items():
+        if name.endswith("class_weight") and isinstance(value, dict) and set(value) == set(labels):
+            model.set_params(**{name: dict(enumerate(map(value.get, labels)))})
+
+
 def has_threshold(pipeline: Pipeline) -> bool:
     return isinstance(pipeline[-1], FixedThresholdClassifier | TunedThresholdClassifierCV)
 
@@ -48,9 +58,6 @@ def fold_average(folds: Sequence[Result], problem: Problem) -> Pipeline:
     """The mean of a candidate's fold models, or one of them where they cannot be averaged."""
     models = {f"fold_{k}": fold.model() for k, fold in enumerate(folds) if fold.model}
     classes = problem.classes
-    if classes is not None:
-        complete = {k: m for k, m in models.items() if len(m.classes_) == len(classes)}
-        models = complete or models
     first = next(iter(models.values()))
     threshold = getattr(first[-1], "threshold", None) if has_threshold(first) else None
     if classes is None:
@@ -58,7 +65,7 @@ def fold_average(folds: Sequence[Result], problem: Problem) -> Pipeline:
     else:
         # A threshold of the user's own may be on another scale, or for the other class.
         is_known = not has_threshold(first) or problem.tunes_threshold
-        can_average = bool(complete) and hasattr(first, "predict_proba") and is_known
+        can_average = hasattr(first, "predict_proba") and is_known
     if len(models) == 1 or not can_average:
         return first
     return average(models, None, classes, threshold)

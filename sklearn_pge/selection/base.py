@@ -51,6 +51,7 @@ class Selection(ABC):
         self._standing: dict[Candidate, tuple[Any, ...]] = {}
         self._chosen: dict[Candidate, float] | None = None
         self._best: Candidate | None = None
+        self._redoing: set[Candidate] = set()
 
     @abstractmethod
     def members(self) -> dict[Candidate, float]:
@@ -92,17 +93,22 @@ class Selection(ABC):
         seconds = max(sum(times) / self._budget.n_workers, max(times, default=0.0))
         return seconds if len(times) == 1 else min(seconds, _MOST_RESERVED * self._budget.seconds)
 
-    def refits(self, *, is_over: bool) -> list[Candidate]:
-        """Whom to fit on all rows now. While the search goes on, only a leader with no model."""
+    def fits(self, *, is_over: bool) -> list[tuple[Candidate, int]]:
+        """The refits to run now. While the search goes on, only a leader with no model has one."""
         if not (self._refit and self.ranked):
             return []
-        if not is_over:
-            is_urgent = self._problem.keep_models and not is_fitted(self.ranked[0])
-            return self.ranked[:1] if is_urgent else []
+        leader, first_fold = self.ranked[0], self._problem.n_subsamples
+        if self._problem.keep_models and not is_fitted(leader):
+            # A fold from a checkpoint has no model, and is surer to fit in the budget than a refit.
+            if first_fold not in leader.started or leader in self._redoing:
+                self._redoing.add(leader)
+                return [(leader, first_fold)]
+            if not is_over:
+                return [(leader, REFIT)]
         left = self._budget.left()
         return [
-            candidate
-            for candidate in self._decide()
+            (candidate, REFIT)
+            for candidate in (self._decide() if is_over else ())
             if REFIT not in candidate.results
             # The estimate has a margin, and a refit that runs out of time loses nothing.
             if not is_fitted(candidate)
@@ -110,7 +116,19 @@ class Selection(ABC):
             or self._budget.refit_seconds(candidate) / 2 < left
         ]
 
-    def refitted(self, candidate: Candidate, result: Result) -> None:
+    def take(self, candidate: Candidate, stage: int, result: Result) -> bool:
+        """Whether this is the result of one of `fits`."""
+        if stage == REFIT:
+            candidate.results[REFIT] = result
+            self._refitted(candidate, result)
+        elif stage == self._problem.n_subsamples and candidate in self._redoing:
+            self._redoing.remove(candidate)
+            candidate.folds[0].model = result.model
+        else:
+            return False
+        return True
+
+    def _refitted(self, candidate: Candidate, result: Result) -> None:
         """If a refit fails, the next best moves up. Lack of time is no failure."""
         if result.exception:
             raise result.exception
@@ -128,7 +146,7 @@ class Selection(ABC):
         if unfitted := [c for c in members if self._refit and not is_fitted(c)]:
             if is_interrupted:
                 return Selected(self._best)
-            self.refitted(unfitted[0], Result("timeout", BUDGET_ENDED))
+            self._refitted(unfitted[0], Result("timeout", BUDGET_ENDED))
             return self.selected()
         if not self._refit:
             return Selected(self._best)

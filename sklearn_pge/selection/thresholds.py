@@ -26,7 +26,10 @@ def can_tune(grammar: Grammar, problem: Problem) -> bool:
     """If not, as where stored predictions cannot be scored, the range is searched like any."""
     if not grammar.rules.get(RULE, "").startswith("f(0, 1") or problem.classes is None:
         return False
-    is_deciding = all(type(model) is FixedThresholdClassifier for model in grammar.models)
+    is_deciding = all(
+        type(model) is FixedThresholdClassifier and hasattr(model, "predict_proba")
+        for model in grammar.models
+    )
     return is_deciding and not (problem.scoring.needs_pipeline or problem.return_train_score)
 
 
@@ -45,14 +48,15 @@ def choose_threshold(problem: Problem, rows: np.ndarray, probabilities: np.ndarr
     assert problem.classes is not None
     odds = logit(probabilities[:, 1].clip(1e-6, 1 - 1e-6))
     is_positive = np.asarray(problem.y)[rows] == problem.classes[1]
-    slope, shift = 1.0, 0.0
+    weights = problem.weights(rows)
+    weights, slope, shift = weights / weights.mean(), 1.0, 0.0
     if 0 < is_positive.sum() < len(rows):
         with silenced():
-            fitted = LogisticRegression(C=10).fit(odds[:, None] - odds.mean(), is_positive)
+            fitted = LogisticRegression(C=10).fit(odds[:, None] - odds.mean(), is_positive, weights)
         slope = max(fitted.coef_.item(), 0.05)
         shift = fitted.intercept_.item() - slope * odds.mean()
     probe = Probe(problem.scoring, problem.X, problem.metadata, problem.classes)
-    calibrated = best_threshold(probe, expit(slope * odds + shift), rows)
+    calibrated = best_threshold(probe, expit(slope * odds + shift), rows, weights)
     return float(f"{expit((logit(calibrated) - shift) / slope):.4g}")
 
 

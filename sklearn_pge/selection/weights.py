@@ -32,8 +32,7 @@ class OutOfFold:
         # A single fold is cut in four, so that weights can still be scored on other rows.
         self._parts = self._folds if n_folds > 1 else np.arange(len(self._rows)) % 4
         self._y = np.asarray(problem.y)[self._rows]
-        weight = np.asarray(problem.metadata.get("sample_weight", [1.0]), np.float32)
-        self._sample_weight = weight.take(self._rows, mode="clip")
+        self._sample_weight = problem.weights(self._rows).astype(np.float32)
 
     def weights(
         self, size: int, candidates: Sequence[Candidate], left_out: int | None

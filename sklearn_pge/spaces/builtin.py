@@ -175,7 +175,7 @@ def _add_scaled(draft: Draft, features: Features, models: Models) -> None:
         "Columns", features.columns(numbers="Impute Scale", categories="Encode", text="TopWords")
     )
     steps.add_select(draft, size, features.target)
-    steps.add_balance(draft, size, features.target)
+    _add_balance(draft, size, features.target, interpolate=True)
     models.add_linear(size)
     models.add_kernel(size)
     models.add_svm(size)
@@ -184,6 +184,12 @@ def _add_scaled(draft: Draft, features: Features, models: Models) -> None:
     models.add_bayes(size)
     draft.choose("Model", Linear=2, KernelLinear=2, SVM=1, MLP=4, Neighbours=0.5, Bayes=0.5)
     draft.add("Scaled", f"Columns Select Balance {models.deciding('Model')}")
+
+
+def _add_balance(draft: Draft, size: Size, target: Target, *, interpolate: bool) -> None:
+    steps.add_balance(draft, size, target, interpolate=interpolate)
+    if target.rows == "grouped":  # a model's inner folds need the groups, which are not resampled
+        draft.add("Balance", "none")
 
 
 def add_sparse(features: Features, models: Models) -> list[Start]:
@@ -206,7 +212,7 @@ def add_sparse(features: Features, models: Models) -> list[Start]:
     counts = table.only_text or not table.negative
     steps.add_weigh(draft, counts=counts, words=table.only_text)
     steps.add_sparse_select(draft, size, target, embed=False)
-    steps.add_balance(draft, size, target, interpolate=False)
+    _add_balance(draft, size, target, interpolate=False)
     models.add_sparse(counts=counts)
     models.add_neighbours(Size(size.rows, 10 * int(stored_a_row) + 1), metric="cosine")
     if not table.only_text and size.width <= 2000:

@@ -116,7 +116,9 @@ class Losses:
         """A tail's quantile as a straight line in the out-of-fold predictions of the mean."""
         if not self.is_tail:
             return model
-        if not (folds := self.target.inner_folds(2)) or not self.target.supervised_steps:
+        # StackingRegressor gives its splitter no groups.
+        folds = self.target.rows != "grouped" and self.target.inner_folds(2)
+        if not (folds and self.target.supervised_steps):
             return ""
         line = 'QuantileRegressor(quantile=Quantile, alpha=0, solver="highs-ipm")'
         stack = call(
