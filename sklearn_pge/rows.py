@@ -159,4 +159,4 @@ def _copies(columns: Any, y: Any, is_long: Any = False) -> np.ndarray | None:
 
 
 def _are_whole(values: Any) -> bool:
-    return values.dtype.kind in "iu" or (values.dtype.kind == "f" and not np.any(values[:99] % 1))
+    return values.dtype.kind in "iuf" and not np.any(np.asarray(values[:99], float) % 1)

@@ -187,10 +187,8 @@ def test_rotated_trees_follow_a_slanted_border():
 def test_an_odd_row_gets_no_absurd_prediction_from_a_log_target():
     X, _ = numbers(200, 3)
     y = np.exp(X[:, 0])
-    start = {"Family": "Scaled", "Model": "Linear"}
-    start["Regressor":"TransformedTargetRegressor", "TransformedTargetRegressor__transformer"] = (
-        "log_target"
-    )
+    start = {"Family": "Scaled", "Model": "Linear", "Regressor": "TransformedTargetRegressor"}
+    start["TransformedTargetRegressor__transformer"] = "log_target"
     model = builtin_grammar(X, y, "regression").build(start).fit(X, y)
     assert model.predict(X) == pytest.approx(y, rel=0.05)
     assert y.max() < model.predict([[30, 0, 0]])[0] < 2 * y.max()
