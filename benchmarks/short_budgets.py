@@ -23,7 +23,6 @@ from common import (
     summary,
     tables,
 )
-from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.metrics import get_scorer
 from systems import SCORING
@@ -59,7 +58,10 @@ def returns_what_it_scored(search):
     model = search.ensemble_[0][0] if hasattr(search, "ensemble_") else search.best_estimator_
     if not search.refitted_ and hasattr(model[-1], "named_estimators_"):
         model = model[-1].estimators_[0]
-    is_best = repr(clone(model)) == repr(search.grammar_.build(search.best_params_))
+    best = search.grammar_.build(search.best_params_)
+    is_best = list(model.named_steps) == list(best.named_steps) and repr(model[-1]) == repr(
+        best[-1]
+    )
     return is_best or getattr(search, "ensemble_score_", -np.inf) > search.best_score_
 
 

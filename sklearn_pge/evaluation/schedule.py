@@ -102,7 +102,8 @@ class Schedule:
         seen = [c for c in self.pending if c.seen and not c.status] if not has_model else []
         for candidate in sorted(filter(self.has_time, seen), key=_promise)[-1:]:
             owed = self._budget.seconds_for(candidate, self._stages[: self._needed(candidate)])
-            owed += self._budget.refit_seconds(candidate)
+            # A start yet to be seen may be far better, and is worth the risk of a late refit.
+            owed += self._budget.refit_seconds(candidate) / 2
         return self._budget.left(has_model=has_model) - owed
 
     @property
