@@ -29,7 +29,7 @@ def ctrl_c():
     assert signal.signal(signal.SIGINT, previous) is signal.default_int_handler
 
 
-@pytest.mark.parametrize(("from_rows", "status"), [(0, ["ok"]), (30, ["ok", "ok"])])
+@pytest.mark.parametrize(("from_rows", "status"), [(0, ["ok", "timeout"]), (30, ["ok", "ok"])])
 def test_ctrl_c_in_an_mlp_keeps_no_half_trained_model(ctrl_c, monkeypatch, from_rows, status):
     monkeypatch.setattr(Interrupted, "from_rows", from_rows)
     search = scripted("S(-1) | MLP(max_iter=5)", {"MLP": Interrupted})

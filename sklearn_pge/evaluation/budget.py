@@ -17,7 +17,7 @@ _GRACE_SECONDS = 1.5
 # What a search of `n_iter` candidates is taken to last, in modelled seconds.
 _USUAL_SECONDS = 20.0
 # Its first 50 proposals may each cost this share of a mean start, and may spend that of 5 ahead.
-_PACE, _PACED, _ADVANCE = 0.5, 50, 5
+_PACE, _PACED, _ADVANCE = 0.45, 50, 5
 _LEAST_STARTS = 4  # to tell what a usual candidate costs
 _NEGLIGIBLE_SECONDS = 0.15
 _GROWTH = 0.85  # the power of the rows with which a fit's time grows, given its fixed costs
@@ -35,6 +35,8 @@ class Budget:
     n_workers: int
     is_seeded: bool  # `n_iter` ends the search, so measured times must not steer it
     _slowness: deque[float] = field(default_factory=lambda: deque([1.0], maxlen=15))
+    # How much more recent fits needed than was foreseen, as when early stopping came late.
+    _surprises: deque[float] = field(default_factory=lambda: deque([1.0], maxlen=8))
     _starts: dict[int, float] = field(default_factory=dict)
     _proposals: dict[int, float] = field(default_factory=dict)
 
@@ -55,23 +57,26 @@ class Budget:
 
     def charge(self, candidate: Candidate) -> None:
         """Count the cost of a candidate when it is proposed, and again when it has ended."""
-        cost = candidate.cost * (1 if candidate.is_start else max(len(candidate.folds), 1))
-        (self._starts if candidate.is_start else self._proposals)[candidate.number] = cost
+        if candidate.is_start:
+            self._starts[candidate.number] = candidate.cost
+        elif candidate.status:
+            self._proposals[candidate.number] = candidate.cost * max(len(candidate.folds), 1)
+        else:
+            self._proposals[candidate.number] = candidate.cost * max(self._surprises)
 
     def keeps_pace(self, candidate: Candidate) -> bool:
         """Whether the proposals of a seeded search stay cheaper on average than its starts.
 
         A short search gains little over good starts, so it should not take much longer than they.
         """
-        usual = max(_PACE * statistics.mean(self._starts.values()), _NEGLIGIBLE_SECONDS)
-        saved = usual * (len(self._proposals) + _ADVANCE) - sum(self._proposals.values())
-        return candidate.cost <= max(saved, usual)
+        return candidate.cost * max(self._surprises) <= max(self._saved(), self._usual())
 
     def observe(self, candidate: Candidate, result: Result) -> None:
         """Learn how this machine and data compare with the modelled costs."""
         if result.cost:
             # Bounded, since the formula takes any model that it does not know for a quick one.
             self._slowness.append(min(max(result.fit_time / candidate.cost, 0.5), 2.0))
+            self._surprises.append(min(max(result.cost / candidate.cost, 1.0), 2.0))
             candidate.cost = result.cost
 
     def fold_cost(self, candidate: Candidate) -> float:
@@ -85,7 +90,8 @@ class Budget:
     def share(self, candidate: Candidate, n_folds: int) -> float:
         """How much of the search all folds of `candidate` take."""
         if self.is_seeded:
-            return min(n_folds * candidate.cost / _USUAL_SECONDS, 0.99)
+            is_behind = self.is_limited and not candidate.is_start and self._saved() < 0
+            return min(n_folds * candidate.cost / _USUAL_SECONDS + is_behind, 0.99)
         stages = range(self.problem.n_subsamples + n_folds)
         is_last = self.seconds_for(candidate, stages) + self.refit_seconds(candidate) > self.left()
         # Once its folds are under way, it is too late to save their time.
@@ -111,6 +117,12 @@ class Budget:
         seconds = statistics.mean(r.fit_time for r in candidate.folds or candidate.seen[-1:])
         growth = self._growth(candidate, count_rows(self.problem.X))
         return _REFIT_MARGIN * seconds * growth + _HANDOVER_SECONDS
+
+    def _usual(self) -> float:
+        return max(_PACE * statistics.mean(self._starts.values()), _NEGLIGIBLE_SECONDS)
+
+    def _saved(self) -> float:
+        return self._usual() * (len(self._proposals) + _ADVANCE) - sum(self._proposals.values())
 
     def _growth(self, candidate: Candidate, n_rows: int) -> float:
         return (n_rows / len(self.problem.stages[len(candidate.seen) - 1].train)) ** _GROWTH

@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn_pge.evaluation.problem import Problem
 
 _OVERHEAD_SECONDS = 0.01
+_SECONDS_A_CELL = 2e-7  # to encode it, check it and predict from it
 _DENSE_WORDS = 1000  # a larger vocabulary stays sparse
 
 
@@ -31,7 +32,7 @@ def modelled_seconds(pipeline: Pipeline | None, problem: Problem) -> float:
         seconds = _seconds(pipeline, n_rows, n_columns, n_outputs)
     except Exception:  # not the family that it resembles
         seconds = _seconds(None, n_rows, n_columns, n_outputs)
-    return _OVERHEAD_SECONDS + seconds
+    return _OVERHEAD_SECONDS + _SECONDS_A_CELL * n_rows * n_columns + seconds
 
 
 def _seconds(model: Any, n: int, d: int, k: int) -> float:

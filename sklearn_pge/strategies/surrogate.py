@@ -69,21 +69,23 @@ class Surrogate:
         points = list(self._pool.values())
         if not points:
             return None
-        order = np.argsort(-self._merit(points).round(6), kind="stable")
+        merit, log_cost = self._merit(points)
+        order = np.argsort(-merit.round(6), kind="stable")
         ranked = [points[i] for i in order[:_MAX_POOL]]
         # Pricing takes time, so it samples the less promising ones.
         priced = (
             ranked[: _MAX_PRICED // 2] + ranked[_MAX_PRICED // 2 :: 2 * _MAX_POOL // _MAX_PRICED]
         )
         affordable = (point for point in priced if is_affordable(point.derivation))
-        chosen = next(affordable, ranked[0]) if self.weigh_cost else ranked[0]
+        cheapest = points[log_cost.round(6).argmin()]
+        chosen = next(affordable, cheapest) if self.weigh_cost else ranked[0]
         self._pool = {point.derivation: point for point in ranked if point is not chosen}
         self._pending[chosen.derivation] = chosen
         self._tried.add(chosen.derivation.text)
         return chosen.derivation
 
-    def _merit(self, candidates: list[Point]) -> np.ndarray:
-        """The log of the expected improvement, less a share of the log of the expected cost."""
+    def _merit(self, candidates: list[Point]) -> tuple[np.ndarray, np.ndarray]:
+        """The log of the expected improvement less a share of the log of the cost, and that log."""
         points, scores, costs = zip(*self._observed, strict=True)
         n = len(points)
         y = special.ndtri((rankdata(scores) - 0.5) / n)
@@ -105,7 +107,7 @@ class Surrogate:
             np.log(np.maximum(gain, 1e-300))
             + _PRIOR * prior
             - self.weigh_cost * _COST_EXPONENT * log_cost
-        )
+        ), log_cost
 
     def _column_scale(self) -> np.ndarray:
         return np.sqrt(_SCALE * np.exp(self._log_relevance))[self._embedding.groups]
