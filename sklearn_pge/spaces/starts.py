@@ -40,6 +40,8 @@ def table_starts(
 ) -> list[Start]:
     target, rows = features.target, features.table.n_rows
     starts = priors.starts(grammar, recipes, target.n_classes)
+    # A short budget does better to see every family than to bag one that it has seen.
+    starts.sort(key=lambda start: start.get("Booster") == "BaggedBoosting")
     # With a tree for each class, boosting is too slow to come early.
     is_slow = target.n_classes > priors.FEW_CLASSES
     place = sum(start.get("TreeModel") != "Boosting" for start in starts) if is_slow else 0
