@@ -3,7 +3,7 @@
     python benchmarks/ehealth.py DATA --budget 600 --n-jobs 2 --seeds 0 1 2 --parts search layouts
 
 DATA holds ehealthkd-2018/ (Universities of Alicante and Havana, CC BY-SA 4.0). Pipelines are
-chosen and fitted on training + develop, and scored on the scenario 1 test set.
+chosen and fitted on training + develop, and scored on the scenario 1 test set by ehealth_f1.
 """
 
 import multiprocessing
@@ -27,7 +27,7 @@ from sklearn_pge import GrammarSearchCV, nlp
 PARTS = ("search", "layouts", "random", "starts", "figure5", "scenarios", "holdout")
 LAYOUTS = ("A_B_C", "AB_C", "A_BC", "ABC", "Stacked")
 GIVEN = {1: None, 2: "spans", 3: "phrases"}
-COLUMNS = ("F1", "Relation F1", "CV F1", "Trials", "Seconds", "Sentences/s")
+COLUMNS = ("F1", "Relation F1", "CV F1", "Trials", "Seconds", "CPU seconds", "Sentences/s")
 
 
 def inputs(gold, scenario):
@@ -46,9 +46,9 @@ def inputs(gold, scenario):
 def timed_prediction(pipeline, X):
     pipeline.predict(X[:1])  # loads any pretrained model
     with threadpool_limits(1):
-        start = time.perf_counter()
+        start = time.process_time()
         pipeline.predict(X[1:])
-        return len(X[1:]) / (time.perf_counter() - start)
+        return len(X[1:]) / (time.process_time() - start)
 
 
 def sentences_a_second(pipeline, X):
@@ -90,14 +90,15 @@ class Benchmark:
 
     def evaluate(self, model, scenario=1, split=None):
         train, test = split or (self.train, self.test)
-        start = time.perf_counter()
+        start, cpu = time.perf_counter(), time.process_time()
         model.fit(inputs(train, scenario), train)
-        seconds = time.perf_counter() - start
+        seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
         predicted = model.predict(inputs(test, scenario))
         return {
             "F1": nlp.ehealth_f1(test, predicted, scenario),
             "Relation F1": nlp.ehealth_f1(test, predicted, scenario, subtask="C"),
             "Seconds": seconds,
+            "CPU seconds": cpu,  # of this process, and so without any workers
         }
 
     def run_searches(self, name, grammar, budget, *, scenario=1, hold_out=False, **keywords):
@@ -106,7 +107,11 @@ class Benchmark:
         for seed in self.options.seeds:
             search = GrammarSearchCV(
                 grammar,
-                time_budget=budget,
+                **(
+                    {"n_iter": self.options.n_iter}
+                    if self.options.n_iter
+                    else {"time_budget": budget}
+                ),
                 n_jobs=self.options.n_jobs,
                 random_state=seed,
                 **keywords,
@@ -153,6 +158,8 @@ class Benchmark:
         for number, params in enumerate(grammar.starts, 1):
             name = f"Start {number}: {', '.join(map(str, params.values()))}"
             print_scores(name, self.evaluate(grammar.build(params)))
+        for layout in ("A_B_C", "A_BC", "ABC"):
+            print_scores(f"Default {layout}", self.evaluate(grammar.build({"Layout": layout})))
 
     def layouts(self):
         """Report each layout's best by cross-validation, from the searches that have run."""
@@ -193,6 +200,9 @@ def main():
     arguments.add_argument("--budget", type=float, default=600, help="seconds for each search")
     arguments.add_argument(
         "--short-budget", type=float, default=60, help="seconds for a scenario or a lone layout"
+    )
+    arguments.add_argument(
+        "--n-iter", type=int, help="candidates for each search, in place of those"
     )
     arguments.add_argument("--n-jobs", type=int, default=2)
     arguments.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
