@@ -141,7 +141,7 @@ Judge := HistGradientBoostingClassifier(
 _MODELS = """
 {0}Model := {0}Linear | {0}Lasso @ 0 | {0}Kernel @ 0 | {0}Bayes @ 0 | {0}Tree @ 0 | {0}Network @ 0
 {0}Linear := {0}Softmax @ 12 | {0}Margin @ 2 | {0}Logistic
-{0}Softmax := SoftmaxRegression(C={C_high} @ 3 | {C_low} | {C_top}, epochs=4)
+{0}Softmax := SoftmaxRegression({softmax}, epochs=4)
 {0}Logistic := OneVsRestClassifier(LogisticRegression(
     C={C} @ 4 | {C_low} | {C_high} | {C_top}, solver="liblinear", dual=True, tol=0.1))
 {0}Margin := LinearSVC(C={M} @ 4 | {M_low} | {M_high}, dual=True, tol=0.1)
@@ -201,7 +201,10 @@ def _models(subtask: str, C: float) -> str:
     factors = {"C": 1, "C_low": 0.5, "C_high": 2, "C_top": 10}
     factors |= {"M": 0.1, "M_low": 0.05, "M_high": 0.2}
     penalties = {name: f"{C * factor:g}" for name, factor in factors.items()}
-    return _MODELS.format(subtask, **penalties)
+    softmax = "C={C_high} @ 3 | {C_low} | {C_top}".format(**penalties)
+    if subtask == "Pair":
+        softmax = "C=0.1 @ 3 | 0.05 | 0.3, dropout=0.15, margin=2.0"
+    return _MODELS.format(subtask, softmax=softmax, **penalties)
 
 
 def knowledge_grammar(

@@ -49,3 +49,9 @@ def test_the_crf_under_a_locale_with_decimal_commas():
     finally:
         locale.setlocale(locale.LC_NUMERIC, before)
     assert np.array_equal(crf.predict_proba(X, lengths), expected)
+
+
+def test_a_margin_widens_the_lead_of_the_right_class():
+    X, y = np.eye(2).repeat(20, axis=0), np.repeat([0, 1], 20)
+    plain, wide = (SoftmaxRegression(margin=m).fit(X, y).predict_proba(X)[0, 0] for m in (0, 2))
+    assert 0.5 < plain < wide

@@ -100,6 +100,9 @@ class SoftmaxRegression(ClassifierMixin, BaseEstimator):
         Inverse strength of the L2 penalty, as in `LogisticRegression`.
     dropout : float, default=0.3
         The share of a row's features that each step leaves out.
+    margin : float, default=0.0
+        In training, take this off the score of the right class, which must then lead by more.
+        About 2 acts like an SVM's margin, and makes the probabilities too sure.
     epochs : int, default=6
         Passes over the rows.
     random_state : int, RandomState or None, default=0
@@ -113,10 +116,17 @@ class SoftmaxRegression(ClassifierMixin, BaseEstimator):
     """
 
     def __init__(
-        self, *, C: float = 0.5, dropout: float = 0.3, epochs: int = 6, random_state: Any = 0
+        self,
+        *,
+        C: float = 0.5,
+        dropout: float = 0.3,
+        margin: float = 0.0,
+        epochs: int = 6,
+        random_state: Any = 0,
     ) -> None:
         self.C = C
         self.dropout = dropout
+        self.margin = margin
         self.epochs = epochs
         self.random_state = random_state
 
@@ -137,8 +147,10 @@ class SoftmaxRegression(ClassifierMixin, BaseEstimator):
         intercept.weights += np.log(counts / len(y))
 
         def gradient(number: int, scores: Array) -> Array:
+            right = np.arange(len(scores)), codes[batches[number]]
+            scores[right] -= self.margin
             errors = softmax(scores + intercept.weights, axis=1)
-            errors[np.arange(len(errors)), codes[batches[number]]] -= 1
+            errors[right] -= 1
             intercept.step(errors.sum(axis=0))
             return errors
 
