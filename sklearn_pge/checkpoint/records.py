@@ -31,6 +31,8 @@ def agree(stored: Result, fresh: Result) -> bool:
     """Whether two runs of a fold gave the same, but for the rounding of another processor."""
     if fresh.status != "ok" or stored.test.keys() != fresh.test.keys():
         return False
+    if (stored.predictions is None) != (fresh.predictions is None):
+        return False
     pairs = [(stored.test[name], fresh.test[name]) for name in fresh.test]
     if stored.checksum is not None and fresh.checksum is not None:
         pairs.append((stored.checksum, fresh.checksum))

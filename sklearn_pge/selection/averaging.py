@@ -15,14 +15,19 @@ from sklearn_pge.evaluation.tasks import Result
 
 
 def average(
-    models: Mapping[str, Pipeline], weights: Sequence[float] | None, classes: np.ndarray | None
-) -> Any:
+    models: Mapping[str, Pipeline],
+    weights: Sequence[float] | None,
+    classes: np.ndarray | None,
+    threshold: float | None,
+) -> Pipeline:
     from sklearn.ensemble import VotingClassifier, VotingRegressor  # slow to import
 
     unfitted = [(name, clone(model)) for name, model in models.items()]  # so a clone learns afresh
     if classes is None:
         voting = VotingRegressor(unfitted, weights=weights)
     else:
+        for _, model in unfitted:
+            _number_class_weights(model, classes.tolist())
         voting = VotingClassifier(unfitted, weights=weights, voting="soft")
         voting.le_ = LabelEncoder().fit(classes)
         voting.classes_ = classes
@@ -30,22 +35,37 @@ def average(
     for model in voting.estimators_[:1]:
         if hasattr(model, "feature_names_in_"):
             voting.feature_names_in_ = model.feature_names_in_
-    return voting
+    if threshold is None:
+        return make_pipeline(voting)
+    deciding = FixedThresholdClassifier(clone(voting), threshold=threshold)
+    shown = {name: getattr(voting, name, None) for name in ("n_features_in_", "feature_names_in_")}
+    vars(deciding).update({k: v for k, v in shown.items() if v is not None}, estimator_=voting)
+    return make_pipeline(deciding)
+
+
+def _number_class_weights(model: Pipeline, labels: list[Any]) -> None:
+    """VotingClassifier fits its members on the numbers of the classes, and not on their labels."""
+    for name, value in model.get_params().items():
+        if name.endswith("class_weight") and isinstance(value, dict) and set(value) == set(labels):
+            model.set_params(**{name: dict(enumerate(map(value.get, labels)))})
+
+
+def has_threshold(pipeline: Pipeline) -> bool:
+    return isinstance(pipeline[-1], FixedThresholdClassifier | TunedThresholdClassifierCV)
 
 
 def fold_average(folds: Sequence[Result], problem: Problem) -> Pipeline:
     """The mean of a candidate's fold models, or one of them where they cannot be averaged."""
     models = {f"fold_{k}": fold.model() for k, fold in enumerate(folds) if fold.model}
     classes = problem.classes
-    if classes is not None:
-        complete = {k: m for k, m in models.items() if len(m.classes_) == len(classes)}
-        models = complete or models
     first = next(iter(models.values()))
+    threshold = getattr(first[-1], "threshold", None) if has_threshold(first) else None
     if classes is None:
         can_average = is_regressor(first) and np.ndim(problem.y) == 1
     else:
-        has_threshold = isinstance(first[-1], FixedThresholdClassifier | TunedThresholdClassifierCV)
-        can_average = bool(complete) and hasattr(first, "predict_proba") and not has_threshold
+        # A threshold of the user's own may be on another scale, or for the other class.
+        is_known = not has_threshold(first) or problem.tunes_threshold
+        can_average = hasattr(first, "predict_proba") and is_known
     if len(models) == 1 or not can_average:
         return first
-    return make_pipeline(average(models, None, classes))
+    return average(models, None, classes, threshold)

@@ -3,41 +3,30 @@
 import copy
 from typing import Any
 
+import numpy as np
 from sklearn import get_config
 
+from sklearn_pge.evaluation.scoring import Scoring
 from sklearn_pge.grammar import Grammar
-from sklearn_pge.grammar.nearest import nearest_derivation
+from sklearn_pge.metric import Probe, find_objective
+from sklearn_pge.rows import Dependence, find_dependence
 from sklearn_pge.spaces import priors, steps
 from sklearn_pge.spaces.draft import Draft, with_distinct_starts
 from sklearn_pge.spaces.features import Features, sequence
-from sklearn_pge.spaces.models import LARGE, Models
+from sklearn_pge.spaces.models import Models
+from sklearn_pge.spaces.networks import add_mlp
+from sklearn_pge.spaces.starts import Start, table_starts
 from sklearn_pge.spaces.steps import Size
-from sklearn_pge.spaces.table import Table, describe
-from sklearn_pge.spaces.target import Target, describe_target
+from sklearn_pge.spaces.table import Table, as_input, describe
+from sklearn_pge.spaces.target import Target, Use, describe_target
 
-Start = dict[str, Any]
+_MOST_NATIVE_LEVELS = 40  # above which a tree's split of the levels overfits
 _MOST_WEIGHTS = 2_000_000
-# scikit-learn's defaults are quick, and better than ours where y has no noise.
-_PLAIN_BOOSTING = {
-    "learning_rate": 0.1,
-    "max_iter": 100,
-    "max_leaf_nodes": 31,
-    "min_samples_leaf": 20,
-    "max_features": 1.0,
-    "l2_regularization": 0.0,
-}
-# A long regression can gain for hundreds of rounds, too slowly for early stopping to notice.
-_LONG_BOOSTING = {
-    "loss": "'poisson'",
-    "learning_rate": 0.06,
-    "max_iter": 450,
-    "max_leaf_nodes": 50,
-    "max_features": 0.6,
-    "early_stopping": "False",
-}
 
 
-def builtin_grammar(X: Any, y: Any, task: str, *, weighted: bool = False) -> Grammar:
+def builtin_grammar(
+    X: Any, y: Any, task: str, *, scoring: Any = None, weighted: bool = False, groups: Any = None
+) -> Grammar:
     """Return the grammar that "classification" or "regression" stands for on this data.
 
     The data decides only how each column is read and which steps can work at this size.
@@ -51,8 +40,12 @@ def builtin_grammar(X: Any, y: Any, task: str, *, weighted: bool = False) -> Gra
         The target.
     task : {"classification", "regression"}
         What to predict.
+    scoring : str or callable, default=None
+        The metric, which decides the losses, the target transforms and the decision rule.
     weighted : bool, default=False
         Whether to leave out the steps that cannot honour ``sample_weight``.
+    groups : array-like of shape (n_samples,), default=None
+        Those that the search will get, which the inner folds of the steps then keep together.
 
     Returns
     -------
@@ -71,10 +64,21 @@ def builtin_grammar(X: Any, y: Any, task: str, *, weighted: bool = False) -> Gra
     >>> [type(model).__name__ for model in forests.models]
     ['RandomForestClassifier', 'ExtraTreesClassifier']
     """
+    X, use = as_input(X), Use(weighted)
+    if np.ndim(y) and np.size(y) == len(y):
+        y = np.ravel(y)
+        classes = np.unique(y) if task == "classification" else None
+        objective = find_objective(Probe(Scoring(scoring, False), X, {}, classes), y)
+        dependence = find_dependence(X, y) if groups is None else Dependence()
+        use = Use(weighted, objective, dependence.kind(groups))
+    return write_grammar(X, y, task, use)
+
+
+def write_grammar(X: Any, y: Any, task: str, use: Use) -> Grammar:
     if task not in ("classification", "regression"):
         raise ValueError(f'task must be "classification" or "regression"; got {task!r}.')
     table = describe(X)
-    target = describe_target(y, task, weighted=weighted)
+    target = describe_target(y, task, use)
     if target.task is None:
         raise ValueError(
             "The built-in grammars predict one column: y should be a 1d array. For several outputs "
@@ -100,22 +104,7 @@ def _table_grammar(table: Table, target: Target) -> Grammar:
     features, models = Features(draft, table, target), Models(draft, target)
     add_table(features, models)
     grammar = draft.grammar()
-    learned = priors.starts(grammar, prior["starts"], target.n_classes)
-    starts = _first_starts(features, models)
-    # With a tree for each class, boosting is too slow to come early.
-    place = len(learned) if target.n_classes > priors.FEW_CLASSES else 0
-    plain = _PLAIN_BOOSTING | {"early_stopping": repr(table.n_rows > 10_000)}
-    learned.insert(place, _boosting(grammar, models, plain))
-    if not target.classification and 8_000 < table.n_rows <= LARGE:
-        learned.append(_boosting(grammar, models, _LONG_BOOSTING))
-    return with_distinct_starts(grammar, [*starts, *learned])
-
-
-def _boosting(grammar: Grammar, models: Models, values: dict[str, Any]) -> Start:
-    decisions = {f"HistGradientBoosting{models.suffix}__{name}": v for name, v in values.items()}
-    rules = {"Family": "Trees", "TreeColumns": "WithoutWords", "TreeModel": "Boosting"}
-    decisions |= {rule: repr(label) for rule, label in (rules | {"Booster": "Boosted"}).items()}
-    return priors.stated(nearest_derivation(grammar, decisions))
+    return with_distinct_starts(grammar, table_starts(grammar, features, models, prior["starts"]))
 
 
 def add_table(features: Features, models: Models) -> None:
@@ -125,8 +114,8 @@ def add_table(features: Features, models: Models) -> None:
     _add_trees(draft, features, models)
     _add_scaled(draft, features, models)
     prose = any(column.length > 60 for column in features.texts)
-    draft.choose("Family", Trees=4, Scaled=4, Sparse=4 if prose else 1)
-    draft.add("Pipeline", sequence(features.opening(), "Family"))
+    draft.choose("Family", Trees=4, Categorical=3, Scaled=4, Sparse=4 if prose else 1)
+    draft.add("Pipeline", "Family")
 
 
 def _add_words(draft: Draft, features: Features, models: Models) -> None:
@@ -141,7 +130,7 @@ def _add_words(draft: Draft, features: Features, models: Models) -> None:
         )
         draft.add("SparseColumns", columns)
         draft.choose("SparseModel", SparseLinear=2, SparseSVM=1)
-        draft.add("Sparse", "SparseColumns SparseModel")
+        draft.add("Sparse", f"SparseColumns {models.deciding('SparseModel')}")
 
 
 def _add_trees(draft: Draft, features: Features, models: Models) -> None:
@@ -155,19 +144,26 @@ def _add_trees(draft: Draft, features: Features, models: Models) -> None:
     )
     columns = features.columns(numbers="", categories="TreeEncode", text="TopWords")
     draft.add("TreeColumns", columns)
+    wordless = copy.copy(features)
+    wordless.texts = wordless.tags = []
     if (features.texts or features.tags) and (features.numbers or features.categories):
         # Words can take nine tenths of a tree's time, and add nothing.
-        wordless = copy.copy(features)
-        wordless.texts = wordless.tags = []
         draft.add("WithWords", columns)
         draft.add("WithoutWords", wordless.columns(numbers="", categories="TreeEncode", text=""))
         draft.choose("TreeColumns", WithWords=2, WithoutWords=1)
-    models.add_boosting(size, impute=features.may_be_empty)
+    levels = [column.distinct for column in features.categories]
+    native = [
+        at for at, n in enumerate(levels, len(features.numbers)) if 2 < n <= _MOST_NATIVE_LEVELS
+    ]
+    models.add_boosting(size, impute=features.may_be_empty, native=native)
+    if "NativeBoosting" in draft.rules:
+        draft.add("NativeColumns", wordless.columns(numbers="", categories="Ordinal", text=""))
+        draft.add("Categorical", f"NativeColumns {models.deciding('NativeBoosting')}")
     models.add_forest(size)
     draft.choose("TreeModel", Boosting=5, Forest=2, CalibratedForest=1, Tree=0.2)
     models.add_rotate(Size(size.rows, features.number_width))
     rotate = "Rotate" if "Rotate" in draft.rules else ""
-    draft.add("Trees", sequence("TreeColumns", rotate, "TreeModel"))
+    draft.add("Trees", sequence("TreeColumns", rotate, models.deciding("TreeModel")))
 
 
 def _add_scaled(draft: Draft, features: Features, models: Models) -> None:
@@ -179,36 +175,21 @@ def _add_scaled(draft: Draft, features: Features, models: Models) -> None:
         "Columns", features.columns(numbers="Impute Scale", categories="Encode", text="TopWords")
     )
     steps.add_select(draft, size, features.target)
-    steps.add_balance(draft, size, features.target)
+    _add_balance(draft, size, features.target, interpolate=True)
     models.add_linear(size)
     models.add_kernel(size)
     models.add_svm(size)
-    models.add_mlp(size)
+    add_mlp(models, size)
     models.add_neighbours(size)
     models.add_bayes(size)
     draft.choose("Model", Linear=2, KernelLinear=2, SVM=1, MLP=4, Neighbours=0.5, Bayes=0.5)
-    draft.add("Scaled", "Columns Select Balance Model")
+    draft.add("Scaled", f"Columns Select Balance {models.deciding('Model')}")
 
 
-def _first_starts(features: Features, models: Models) -> list[Start]:
-    """What comes before the learned starts: models so quick that a short budget ends with one."""
-    draft, rows = features.draft, features.table.n_rows
-    starts: list[Start] = [{"Family": "Scaled", "Model": "Linear"}]
-    # No table that the starts were learned on has so few rows for its features.
-    if rows < 2 * features.width(one_hot=True):
-        starts.append(starts[0] | {"LogisticRegression__C": 0.03, "Ridge__alpha": 100.0})
-    if rows > LARGE:
-        boosting = f"HistGradientBoosting{models.suffix}"
-        forest = f"RandomForest{models.suffix}"
-        quick_forest = {f"{forest}__n_estimators": 5, f"{forest}__min_samples_leaf": 15}
-        quick_boosting = {f"{boosting}__max_iter": 25, f"{boosting}__learning_rate": 0.3}
-        starts[:0] = [
-            {"Family": "Trees", "TreeModel": "Forest", "Forest": "RandomForest", **quick_forest},
-            {"Family": "Trees", "TreeModel": "Boosting", **quick_boosting},
-        ]
-    if "Sparse" in draft.rules:
-        starts.append({"Family": "Sparse"})
-    return starts
+def _add_balance(draft: Draft, size: Size, target: Target, *, interpolate: bool) -> None:
+    steps.add_balance(draft, size, target, interpolate=interpolate)
+    if target.rows == "grouped":  # a model's inner folds need the groups, which are not resampled
+        draft.add("Balance", "none")
 
 
 def add_sparse(features: Features, models: Models) -> list[Start]:
@@ -231,19 +212,19 @@ def add_sparse(features: Features, models: Models) -> list[Start]:
     counts = table.only_text or not table.negative
     steps.add_weigh(draft, counts=counts, words=table.only_text)
     steps.add_sparse_select(draft, size, target, embed=False)
-    steps.add_balance(draft, size, target, interpolate=False)
+    _add_balance(draft, size, target, interpolate=False)
     models.add_sparse(counts=counts)
     models.add_neighbours(Size(size.rows, 10 * int(stored_a_row) + 1), metric="cosine")
     if not table.only_text and size.width <= 2000:
         models.add_forest(size)
     draft.choose("Model", SparseLinear=4, SparseSVM=3, SparseBayes=2, Forest=2, Neighbours=0.3)
-    draft.add("Sparse", "Select Balance Model")
+    draft.add("Sparse", f"Select Balance {models.deciding('Model')}")
     if "Embed" in draft.rules:
         embedded = Size(size.rows, steps.embedding_size(size))
         models.add_boosting(embedded)
-        models.add_mlp(embedded)
+        add_mlp(models, embedded)
         draft.choose("DenseModel", Boosting=1, MLP=1)
-        draft.add("Embedded", "Embed StandardScaler() DenseModel")
+        draft.add("Embedded", f"Embed StandardScaler() {models.deciding('DenseModel')}")
     draft.choose("Family", Sparse=12, Embedded=1)
     draft.add("Pipeline", f"{opening} Weigh Family")
     names = ("SparseLinear", "SparseBayes", "SparseSVM", "Forest")

@@ -15,7 +15,7 @@ from sklearn.utils import check_array, indexable
 from sklearn_pge.columns import ColumnReader
 from sklearn_pge.columns.cells import Reading, split_table
 from sklearn_pge.columns.inference import EMOJI, UNSPACED, holds_numbers, sample_rows
-from sklearn_pge.columns.reader import given_readings, infer_readings, output_columns
+from sklearn_pge.columns.readings import given_readings, infer_readings, output_columns
 
 # Vowel signs and accents that combine with a letter, which `\w` does not match.
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
@@ -135,6 +135,13 @@ def fixed_reader(readings: Mapping[str, Reading]) -> ColumnReader:
     """Return the reader with these readings, each in its shortest form."""
     columns = {name: r["kind"] if len(r) == 1 else r for name, r in readings.items()}
     return ColumnReader(columns, fixed=True)
+
+
+def plain_number_columns(X: Any) -> list[str] | None:
+    """Return the names of a frame that holds only plain numbers, and so needs no reader."""
+    if not hasattr(X, "columns") or not all(type(name) is str for name in X.columns):
+        return None
+    return list(X.columns) if all(map(_is_plain, split_table(X)[0].values())) else None
 
 
 def as_numbers(X: Any, names: Sequence[str]) -> Any:
