@@ -90,7 +90,7 @@ Hmm := HiddenMarkovModel(
     alpha=log(0.01, 1), emission_weight=log(0.05, 1), algorithm="map" @ 3 | "viterbi")
 
 Stacked := Candidates Rerank
-Candidates := Averaged @ 8 | Checked
+Candidates := Averaged @ 3 | Checked
 Checked := Verified StackedC
 Averaged := KeyPhraseTagger(Crf, labels=24, cv=3) SecondOpinion Links
 SecondOpinion := SpanOpinion @ 3 | none @ 2 | HmmOpinion @ 0
@@ -166,7 +166,7 @@ _MODELS = """
 # last steps cost almost nothing.
 _STACKED = {"Layout": "Stacked", "TextAnalyzer__char_ngrams": 4, "Cutoffs": "Learned"}
 _CRF_ALONE = _STACKED | {"SecondOpinion": "none"}
-_PENALISED = _CRF_ALONE | {"ConditionalRandomField__c2": 1.5}
+_PENALISED = _CRF_ALONE | {"ConditionalRandomField__c2": 1.5, "Labels": "KeyPhraseTagger"}
 _DEEP_JUDGE = {
     "HistGradientBoostingClassifier__max_iter": 200,
     "HistGradientBoostingClassifier__max_depth": 6,
@@ -176,6 +176,7 @@ _STARTS: dict[str | None, list[dict[str, Any]]] = {
         {"Layout": "AB_C", "AB": "Verified"},
         _CRF_ALONE,
         _CRF_ALONE | {"Cutoffs": "Fixed"},
+        {"Layout": "Stacked", "Candidates": "Checked", "Cutoffs": "Learned"},
         _PENALISED,
         _PENALISED | _DEEP_JUDGE,
         _STACKED,
