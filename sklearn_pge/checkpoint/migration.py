@@ -20,13 +20,8 @@ from sklearn_pge.grammar.nearest import named_decisions, nearest_derivation
 from sklearn_pge.grammar.notation import parse
 from sklearn_pge.grammar.structure import Structure
 
-_ERRORS = (
-    AttributeError,
-    IndexError,
-    KeyError,
-    TypeError,
-    ValueError,
-)  # of a file that is not ours
+# What a file that is not ours may cause.
+_ERRORS = (AttributeError, IndexError, KeyError, TypeError, ValueError)
 
 
 def migrated(folder: Path, call: Call) -> tuple[Record, list[Record]] | None:
@@ -39,8 +34,9 @@ def migrated(folder: Path, call: Call) -> tuple[Record, list[Record]] | None:
         paths = [path for path in found if path.stem == by_name]
     else:
         paths = [path for path, lines in found.items() if _holds(lines, call)][:1]
-        # Its scores cannot vouch for a journal if the columns are now read in another way.
-        if not paths and hasattr(call.grammar.build({})[0], "__is_rowwise__"):
+        # Its scores cannot vouch for a journal if our own readers or models have changed.
+        has_reader = hasattr(_first_step(call.grammar), "__is_rowwise__")
+        if not paths and (has_reader or _released_text(call.grammar)):
             paths = sorted(found, key=lambda path: -path.stat().st_mtime)[:1]
     for path in paths:
         header, *lines = found[path]
@@ -65,7 +61,8 @@ def _unclaimed(folder: Path, call: Call) -> Iterator[tuple[Path, list[Record]]]:
 
 def _converted(header: Record, lines: list[Record], grammar: Grammar) -> list[Record]:
     # The text in a header is parsed for the names of its decisions, and is never built.
-    stored = Structure(parse(header["grammar"]), 4) if "grammar" in header else None
+    text = header.get("grammar") or _released_text(grammar)
+    stored = Structure(parse(text), 4) if text else None
 
     def decode(values: list[Any]) -> Derivation:
         left = iter(values)
@@ -77,12 +74,27 @@ def _converted(header: Record, lines: list[Record], grammar: Grammar) -> list[Re
                 return value if fits else site.default()
             return value if type(value) is int and value in site.options else site.default()
 
-        return derive(stored, choose, stored.start) if stored else grammar.derive(choose)
+        if not stored:
+            return grammar.derive(choose)
+        derivation = derive(stored, choose, stored.start)
+        if [value for _, value in derivation.decisions] != values:
+            raise ValueError("The journal is of another grammar.")
+        return derivation
 
     unknown = {"rows": None, "code": None}
     return [
         line | unknown | {"decisions": named_decisions(decode(line["decisions"]))} for line in lines
     ]
+
+
+def _released_text(grammar: Grammar) -> str | None:
+    """The rules of 0.4.0, where the grammar's first step knows them to have changed."""
+    return getattr(_first_step(grammar), "__rules_of_format_1__", lambda _: None)(grammar.rules)
+
+
+def _first_step(grammar: Grammar) -> Any:
+    with suppress(Exception):  # that candidate's trial reports why
+        return grammar.build({})[0]
 
 
 def _name(call: Call) -> str | None:

@@ -92,7 +92,7 @@ def metric_name(search: Any) -> str:
     """What to call the metric that the search maximised."""
     if search.scoring is None:
         methods = (getattr(type(model), "score", None) for model in search.grammar_.models)
-        names = {_OWN_SCORES.get(method, "score") for method in methods}
+        names = {_OWN_SCORES.get(m) or getattr(m, "metric_name", "score") for m in methods}
         return names.pop() if len(names) == 1 else "score"
     return search.scoring if isinstance(search.scoring, str) else metric_key(search)
 

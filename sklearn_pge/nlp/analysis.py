@@ -25,6 +25,7 @@ from sklearn_pge.nlp.features.segmentation import Sentence, segment
 from sklearn_pge.nlp.features.subwords import WordSplitter
 from sklearn_pge.nlp.gold import count_unlearnable
 from sklearn_pge.nlp.inputs import as_gold, as_inputs, as_texts, check_count, check_option
+from sklearn_pge.nlp.migration import released_rules
 from sklearn_pge.nlp.tokens import Tokens
 
 Terms = Mapping[str, Iterable[str]] | Iterable[str]
@@ -152,6 +153,10 @@ class TextAnalyzer(BaseEstimator):
     def __check_search_data__(self, X: Any, y: Any) -> None:
         """Raise what `fit` would about `X` and `y`. A search calls this before any trial."""
         as_gold(y, as_inputs(X))
+
+    def __rules_of_format_1__(self, rules: dict[str, str]) -> str | None:
+        """A search calls this to read a checkpoint of release 0.4.0."""
+        return released_rules(rules)
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from the texts `X` and their gold Documents `y`."""

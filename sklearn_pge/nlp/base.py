@@ -64,6 +64,8 @@ class Step(BaseEstimator, ABC):
         predicted = self.transform(X)
         return ehealth_f1(list(y), list(predicted), scenario=predicted.scenario)
 
+    score.metric_name = "ehealth_f1"  # type: ignore[attr-defined]  # for plots and reports
+
 
 class LearningStep(Step):
     """A step that trains classifiers. As the first of a pipeline, it analyses the texts itself."""

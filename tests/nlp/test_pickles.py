@@ -14,6 +14,7 @@ from knowledge import inputs, needs_spacy, needs_torch, needs_transformers, text
 from sklearn.base import clone
 from stored_knowledge import new_documents, plain, search, training_set
 
+from sklearn_pge.inspection.results import metric_name
 from sklearn_pge.nlp import read_brat
 
 pytestmark = [
@@ -52,12 +53,19 @@ def test_a_search_keeps_its_grammar_and_its_scorer():
     assert rebuilt.score(texts_of(gold), gold) > 0.7
 
 
-def test_a_checkpoint_folder_can_be_used_again_and_its_journal_is_left_alone(tmp_path):
+def test_a_checkpoint_goes_on_with_its_trials_and_its_journal_is_left_alone(tmp_path):
     (stored,) = (STORED / "checkpoint").iterdir()
     journal, gold = Path(shutil.copy(stored, tmp_path)), training_set()
-    again = search().set_params(checkpoint=tmp_path, n_iter=1).fit(texts_of(gold), gold)
-    assert again.cv_results_["params"][0]["AB"] == "Verified"
+    again = search().set_params(checkpoint=tmp_path).fit(texts_of(gold), gold)
+    old = load("search").cv_results_["params"]
+    for ours, theirs in zip(again.cv_results_["params"], old, strict=True):
+        for rule in ("Layout", "AB", "Candidates", "SecondOpinion", "PairLinear", "PhraseLinear"):
+            assert ours.get(rule) == theirs.get(rule)
     assert journal.read_bytes() == stored.read_bytes()
+
+
+def test_reports_name_the_default_metric():
+    assert metric_name(load("search").set_params(scoring=None)) == "ehealth_f1"
 
 
 def test_documents_keep_their_names_and_extras():
