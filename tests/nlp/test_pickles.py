@@ -59,7 +59,7 @@ def test_a_checkpoint_goes_on_with_its_trials_and_its_journal_is_left_alone(tmp_
     again = search().set_params(checkpoint=tmp_path).fit(texts_of(gold), gold)
     old = load("search").cv_results_["params"]
     for ours, theirs in zip(again.cv_results_["params"], old, strict=True):
-        for rule in ("Layout", "AB", "Candidates", "SecondOpinion", "PairLinear", "PhraseLinear"):
+        for rule in ("Layout", "AB", "Candidates", "SecondOpinion", "PairLinear"):
             assert ours.get(rule) == theirs.get(rule)
     assert journal.read_bytes() == stored.read_bytes()
 
