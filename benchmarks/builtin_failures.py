@@ -1,6 +1,5 @@
 """What the default search gives on raw files, and how often built-in candidates fail."""
 
-import pickle
 import subprocess
 import sys
 import tempfile
@@ -10,18 +9,18 @@ import zlib
 from collections import Counter
 from pathlib import Path
 
+import joblib
 from common import parser, print_header, print_row, read_table, run_parts, split, tables
 
-from sklearn_pge import GrammarSearchCV
+from sklearn_pge import GrammarSearchCV, save_standalone
 
 TEXTS = ("sms-spam", "movie-reviews")
 DEFAULTS = ("adult", "titanic", *TEXTS, "ames", "bike")
 
 PREDICT_ELSEWHERE = """
-import pickle, sys
+import joblib, sys
 sys.modules["sklearn_pge"] = None
-with open(sys.argv[1], "rb") as file:
-    model, X, expected = pickle.load(file)
+model, (X, expected) = map(joblib.load, sys.argv[1:])
 sys.exit(not (model.predict(X) == expected).all())
 """
 
@@ -39,9 +38,10 @@ def data_sets(args, names=None):
 
 def predicts_alike_without_the_package(model, X):
     with tempfile.TemporaryDirectory() as folder:
-        saved = Path(folder) / "model.pickle"
-        saved.write_bytes(pickle.dumps((model, X, model.predict(X))))
-        return subprocess.run([sys.executable, "-c", PREDICT_ELSEWHERE, saved]).returncode == 0
+        paths = Path(folder) / "model.joblib", Path(folder) / "rows.joblib"
+        save_standalone(model, paths[0])
+        joblib.dump((X, model.predict(X)), paths[1])
+        return subprocess.run([sys.executable, "-c", PREDICT_ELSEWHERE, *paths]).returncode == 0
 
 
 def defaults(args):
