@@ -116,15 +116,16 @@ def check(seed, folder):
     expected = search_for(seed, fault).fit(X, Y).cv_results_["params"]
     fits = [fit for fit in lines(folder / "fits") if not fit.startswith("2 ")]
     repeated = finished & set(lines(folder / "fits")[n_before:])
+    checks = {fit for fit in repeated if fit.endswith(" 0")}
     return {
         f"runs with the fault {fault!r}": 1,
         "runs with the parent killed and resumed": seed % 2,
         "results unlike the unbroken run's": params != expected,
         "wrong statuses": statuses != ["ok", STATUS[fault], *["ok"] * (N_ITER - 2)],
-        # Each of the two workers may run a stored fold again, to check that it holds.
-        "runs that repeated more than two journalled fits": len(repeated) > 2,
+        "journalled first folds run again, to check them": len(checks),
+        "other journalled fits repeated": len(repeated - checks),
         "runs that repeated more than those and the two under way": len(fits) - len(set(fits))
-        > 4 * (seed % 2),
+        > len(repeated) + 2 * (seed % 2),
         "processes or temporary files left": wait_for_cleanup(folder),
     }
 

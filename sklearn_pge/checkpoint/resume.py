@@ -59,7 +59,8 @@ class Checkpoint:
 
     def restore(self, candidates: Iterable[Candidate]) -> None:
         """Give `candidates` those of their stored results that are known to hold."""
-        for candidate in candidates if self._stored else ():
+        for candidate in candidates if self._journal else ():
+            candidate.awaits_check = False
             if candidate.derivation not in self._stored or candidate.pipeline is None:
                 continue
             stored = self._stored[candidate.derivation]
@@ -68,6 +69,7 @@ class Checkpoint:
                     self._to_check[candidate] = self._dependencies(candidate)
                 is_checked = candidate.derivation in self._checked
                 if not (is_checked or self._to_check[candidate] <= self._checked):
+                    candidate.awaits_check = True
                     continue
             for stage, (result, code, limits) in stored.items():
                 is_current = code == _code(candidate)

@@ -209,6 +209,8 @@ class Schedule:
             for stage in self._stages[len(results) :]:
                 if stage > len(results) < self._problem.n_subsamples:
                     break  # all rows are too expensive to run ahead of the subsamples
+                if stage > len(results) and candidate.awaits_check:
+                    break
                 if stage not in candidate.started and stage not in candidate.results:
                     # Most candidates that lose do so early. A start waits for the other starts.
                     ahead = stage - len(results) + (place > 0 < stage and candidate.is_start) / 2

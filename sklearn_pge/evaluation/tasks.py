@@ -66,6 +66,7 @@ class Candidate:
     cost: float = 0.0  # the modelled seconds for one fold
     is_start: bool = False
     is_baseline: bool = False
+    awaits_check: bool = False  # its first stage may show that its stored results hold
     results: dict[int, Result] = field(default_factory=dict)
     started: set[int] = field(default_factory=set)
     seen: list[Result] = field(default_factory=list)
