@@ -1,4 +1,4 @@
-"""Seeded searches with injected faults: is a finished fit ever lost or repeated, or anything left?
+"""Seeded searches with injected faults: is a finished fit ever lost, or anything left behind?
 
 Each run has two workers and one candidate that kills its worker, sticks or eats memory; in every
 other run the parent is also killed at a random moment, and resumed. Needs Linux.
