@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 _is_silent = ContextVar("is_silent", default=False)
 _lock = threading.Lock()
@@ -32,13 +32,14 @@ def isolated() -> Iterator[None]:
     Warning filters and BLAS's threads belong to the whole process. So of searches that overlap in
     several threads, the first saves them and the last puts them back.
     """
+    libraries = ThreadpoolController()  # each limit must restore only its own libraries
     with _lock:
         if not _searches:
             _shared_settings.enter_context(warnings.catch_warnings())
-            _shared_settings.enter_context(threadpool_limits(1, "blas"))
+            _shared_settings.enter_context(libraries.select(user_api="blas").limit(limits=1))
         _searches.append(None)
     try:
-        with threadpool_limits(1, "openmp"):
+        with libraries.select(user_api="openmp").limit(limits=1):
             yield
     finally:
         with _lock:
