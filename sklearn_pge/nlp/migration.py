@@ -33,7 +33,7 @@ def released_rules(rules: dict[str, str]) -> str | None:
         return None
     stored = json.loads(Path(__file__).with_name("rules-0.4.0.json").read_text(encoding="utf-8"))
     variants = stored["text" if "AB" in rules else "spans" if "B_C" in rules else "phrases"]
-    old = {name: rules[name] for name in ("Pipeline", "Encoding") if name in rules}
+    old: dict[str, str] = {name: rules[name] for name in ("Pipeline", "Encoding") if name in rules}
     old["Representation"] = re.sub(r"char_ngrams=[^,]*, ", "", rules["Representation"])
     old |= variants["plain"] | (variants["neural"] if "PairNeural" in rules else {})
     return "\n".join(f"{name} := {body}" for name, body in old.items())
