@@ -12,7 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 _is_silent = ContextVar("is_silent", default=False)
 _lock = threading.Lock()
-_searches: list[object] = []
+_searches: list[Any] = []  # for each that is running, the limit on BLAS that the first one set
 _shared_settings = ExitStack()
 
 
@@ -30,20 +30,21 @@ def isolated() -> Iterator[None]:
     """One thread for each fit, as the number of threads can change the last bits of a score.
 
     Warning filters and BLAS's threads belong to the whole process. So of searches that overlap in
-    several threads, the first saves them and the last puts them back.
+    several threads, the first saves them. The last puts the filters back, but each restores BLAS,
+    since threadpoolctl may heed only the thread that set the limit.
     """
     libraries = ThreadpoolController()  # each limit must restore only its own libraries
     with _lock:
         if not _searches:
             _shared_settings.enter_context(warnings.catch_warnings())
-            _shared_settings.enter_context(libraries.select(user_api="blas").limit(limits=1))
-        _searches.append(None)
+        limit = libraries.select(user_api="blas").limit(limits=1)
+        _searches.append(_searches[0] if _searches else limit)
     try:
         with libraries.select(user_api="openmp").limit(limits=1):
             yield
     finally:
         with _lock:
-            _searches.pop()
+            _searches.pop().restore_original_limits()
             if not _searches:
                 _shared_settings.close()
 
