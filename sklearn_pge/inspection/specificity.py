@@ -139,29 +139,29 @@ def _between_derivations(points: list[Derivation]) -> Callable[[Derivation], np.
     n_decisions = np.array([len(point.decisions) for point in points])
 
     @lru_cache(maxsize=256)
-    def gaps_at(name: str, node: Choice | Range, value: Any) -> np.ndarray:
-        """One decision's gap to each point, and NaN for those that do not make it."""
-        gaps = np.full(len(points), np.nan)
+    def differences_at(name: str, node: Choice | Range, value: Any) -> np.ndarray:
+        """One decision's difference to each point, and NaN for those that do not make it."""
+        differences = np.full(len(points), np.nan)
         own = node.labels[value] if isinstance(node, Choice) else value
         for other, by_row in made[name].items():
             rows, values = list(by_row), list(by_row.values())
             if isinstance(other, Choice):
-                gaps[rows] = _gaps(own, other.labels, (node, other))[values]
+                differences[rows] = _differences(own, other.labels, (node, other))[values]
             else:
-                gaps[rows] = _gaps(own, values, (node, other))
-        return gaps
+                differences[rows] = _differences(own, values, (node, other))
+        return differences
 
     def distances(point: Derivation) -> np.ndarray:
-        each = [gaps_at(site.name, site.node, value) for site, value in point.decisions]
-        gaps = np.reshape(each, (len(each), len(points)))
-        n_shared = np.isfinite(gaps).sum(axis=0)
-        n_axes = len(gaps) + n_decisions - n_shared
-        return (np.nansum(gaps, axis=0) + (n_axes - n_shared)) / np.maximum(n_axes, 1)
+        each = [differences_at(site.name, site.node, value) for site, value in point.decisions]
+        differences = np.reshape(each, (len(each), len(points)))
+        n_shared = np.isfinite(differences).sum(axis=0)
+        n_axes = len(differences) + n_decisions - n_shared
+        return (np.nansum(differences, axis=0) + (n_axes - n_shared)) / np.maximum(n_axes, 1)
 
     return distances
 
 
-def _gaps(one: Any, others: Sequence[Any], nodes: Sequence[Choice | Range]) -> np.ndarray:
+def _differences(one: Any, others: Sequence[Any], nodes: Sequence[Choice | Range]) -> np.ndarray:
     """From one value to each of the others, on the axis that the nodes span together."""
     ends = (node.labels if isinstance(node, Choice) else (node.low, node.high) for node in nodes)
     axis = [value if isinstance(value, tuple) else (value,) for each in ends for value in each]

@@ -111,9 +111,9 @@ def test_nmad_of_thousands_of_ties_is_quick():
     assert time.process_time() - started < 5
     # Each is optimal for one of two, and differs from the other's nearest on one axis of two.
     degrees = [point["SVC__degree"] for point in table["point"]]
-    gaps = [max(11 - degree, degree - 10) / 20 for degree in degrees]
+    differences = [max(11 - degree, degree - 10) / 20 for degree in degrees]
     assert len(table) == 2121
-    assert table["nmad"].tolist() == pytest.approx([gap / 4 for gap in gaps])
+    assert table["nmad"].tolist() == pytest.approx([difference / 4 for difference in differences])
 
 
 @pytest.mark.parametrize(
