@@ -48,7 +48,7 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
     n_iter: int | None
     time_budget: float | None
     cv: Any
-    racing: bool
+    racing: bool | str
     ensemble_size: int
     n_jobs: int | None
     trial_timeout: float | None
@@ -60,6 +60,9 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
     error_score: Any
     return_train_score: bool
     random_state: Any
+    # With defaults, for pickles that lack them.
+    param_distributions: Any = None
+    max_latency: float | None = None
     _has_baseline = False
 
     @abstractmethod
@@ -82,6 +85,10 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
         return bool(self._builtin_name())
 
     def _guesses_task(self) -> bool:
+        return False
+
+    def _is_grid_search(self) -> bool:
+        """Whether the call is one that GridSearchCV could have been given, and is done as that."""
         return False
 
     def fit(
@@ -129,7 +136,7 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
         self, X: Any, y: Any, metadata: dict[str, Any], started: float, stack: ExitStack
     ) -> Search:
         inputs.check_parameters(self.get_params(deep=False))
-        strategy, task = make_strategy(self.strategy), get_tags(self).estimator_type
+        strategy, task = self._strategy(), get_tags(self).estimator_type
         data = inputs.checked_data(X, y, metadata, task, guessed=self._guesses_task())
         use, dependence = self._use(data, task)
         grammar = self._grammar(data.X, data.y, use)
@@ -210,13 +217,17 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
         rows = "ordered" if isinstance(self.cv, TimeSeriesSplit) else dependence.kind(groups)
         return Use(weighted, objective, rows), dependence
 
+    def _strategy(self) -> Strategy:
+        return make_strategy("exhaustive" if self._is_grid_search() else self.strategy)
+
     def _n_iter(self, strategy: Strategy) -> int | None:
         is_endless = self.n_iter is None and self.time_budget is None and not strategy.ends_itself
         return DEFAULT_N_ITER if is_endless else self.n_iter
 
     def _is_raced(self) -> bool:
+        is_wanted = not self._is_grid_search() if self.racing == "auto" else self.racing
         # Nobody knows which candidates cannot win under a callable refit.
-        return bool(self.racing) and not callable(self.refit)
+        return bool(is_wanted) and not callable(self.refit)
 
     def _problem(self, data: inputs.Data, cv: Any, seed: int) -> Problem:
         return make_problem(
@@ -230,6 +241,7 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
             show_warnings=not self._builtin_name(),
             cache_size=int(self.cache_size),
             memory_limit=self.memory_limit and int(self.memory_limit),
+            max_latency=self.max_latency,
         )
 
     def _pool(self, problem: Problem) -> Pool:
@@ -306,7 +318,7 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
         if self.scoring is not None or problem.classes is None or None in predicted:
             return
         seen = problem.classes[sorted({index for fold in predicted for index in fold or ()})]
-        rows = np.concatenate([stage.test for stage in problem.folds[: len(predicted)]])
+        rows = problem.validation_rows(len(predicted))
         if never := np.setdiff1d(np.asarray(problem.y)[rows], seen).tolist():
             warnings.warn(
                 f"The best pipeline by accuracy never predicts {never} in cross-validation. If "

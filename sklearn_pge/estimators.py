@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -12,23 +13,31 @@ from sklearn.utils import Tags, get_tags
 
 from sklearn_pge.base import BaseSearch
 from sklearn_pge.grammar import Grammar
+from sklearn_pge.grammar.names import is_estimator
+from sklearn_pge.grammar.parameters import final_steps
 from sklearn_pge.metric import Objective
-from sklearn_pge.spaces import AutoGrammar, preprocessing_grammar
+from sklearn_pge.spaces import AutoGrammar, distributions, preprocessing_grammar
 from sklearn_pge.spaces.builtin import write_grammar
 from sklearn_pge.spaces.target import Use
 from sklearn_pge.trials import Trial
 
 CACHE_SIZE = 2**30
+LARGEST_FULL_GRID = 200
 
 
 class GrammarSearchCV(BaseSearch):
-    """Find the best pipeline of a grammar by cross-validation.
+    """Find the best pipeline, or the best parameters of your own, by cross-validation.
 
     Parameters
     ----------
-    grammar : {"classification", "regression"}, AutoGrammar or Grammar, default=None
+    grammar : {"classification", "regression"}, AutoGrammar, Grammar or estimator, default=None
         A name is short for an `AutoGrammar`, which is written for the data and `scoring`. None
-        is classification that refuses a target which looks like measurements.
+        is classification that refuses a target which looks like measurements. An
+        estimator or a Pipeline goes with `param_distributions`.
+    param_distributions : dict or list of dict, default=None
+        As in ``RandomizedSearchCV`` and ``GridSearchCV``: for each parameter of the estimator, a
+        list of values or a distribution. A grid of at most 200 combinations is tried in full, in
+        ``GridSearchCV``'s order, unless `n_iter`, `time_budget` or `strategy` is set.
     strategy : {"pge", "smbo", "random", "exhaustive"}, Strategy or Optuna sampler, default="pge"
         How candidates are chosen.
     n_iter : int, default=None
@@ -45,9 +54,13 @@ class GrammarSearchCV(BaseSearch):
     refit : bool, str or callable, default=True
         As in ``GridSearchCV``. A callable gets the ``"ok"`` rows of ``cv_results_`` and returns
         the place of the winner among them; it turns racing off.
-    racing : bool, default=True
+    racing : bool or "auto", default="auto"
         Drop a candidate once its first folds, or subsamples of large data, show it cannot win.
-        An expensive one goes on only while it leads, or adds to the ensemble.
+        An expensive one goes on only while it leads, or adds to the ensemble. ``"auto"`` is True,
+        except for a grid that is tried in full.
+    max_latency : float, default=None
+        Seconds that `best_estimator_`, an ensemble included, may take to predict one row on this
+        machine. A slower candidate gets the status ``"slow"``, and cannot win.
     ensemble_size : int, default=1
         Above 1, `best_estimator_` is a weighted average of at most this many candidates.
     n_jobs : int, default=None
@@ -70,16 +83,21 @@ class GrammarSearchCV(BaseSearch):
         Whether ``cv_results_`` also has scores on the training rows.
     random_state : int or RandomState, default=None
         Seeds the strategy, the folds, and each step whose own ``random_state`` is unset.
+    pre_dispatch : int or str, default="2*n_jobs"
+        Accepted as in ``GridSearchCV``. No value changes anything, since a worker gets the data
+        once and holds one fit at a time.
 
     Attributes
     ----------
-    best_estimator_ : Pipeline
-        The winner, fitted on all rows. It takes the same raw input as `fit`.
+    best_estimator_ : Pipeline or estimator
+        The winner, fitted on all rows. It takes the same raw input as `fit`. With
+        `param_distributions` it is a clone of your estimator, with the same class and step names.
     refitted_ : bool
         False where `time_budget` left no time for a fit on all rows. `best_estimator_` then
         averages the models that the same candidates fitted on their folds.
     best_params_, best_score_, best_index_ : dict, float, int
-        The decisions, mean validation score and row of the best single candidate.
+        The decisions, mean validation score and row of the best single candidate. With
+        `param_distributions`, `best_params_` has your keys and values, and suits ``set_params``.
     cv_results_ : dict
         As in ``GridSearchCV``, and also ``status``, ``error``, ``pipeline``, ``estimate`` and
         ``elapsed``, which are as in `Trial`.
@@ -110,11 +128,23 @@ class GrammarSearchCV(BaseSearch):
     True
     >>> search.predict(X[:2])
     array([0, 0])
+
+    In place of ``RandomizedSearchCV``:
+
+    >>> from scipy.stats import loguniform
+    >>> from sklearn.svm import SVC
+    >>> space = {"C": loguniform(0.1, 100), "kernel": ["linear", "rbf"]}
+    >>> search = GrammarSearchCV(SVC(), space, n_iter=10, random_state=0).fit(X, y)
+    >>> sorted(search.best_params_)
+    ['C', 'kernel']
     """
+
+    pre_dispatch: int | str | None = "2*n_jobs"  # for pickles that lack it
 
     def __init__(
         self,
-        grammar: AutoGrammar | Grammar | str | None = None,
+        grammar: Any = None,
+        param_distributions: Any = None,
         *,
         strategy: Any = "pge",
         n_iter: int | None = None,
@@ -122,7 +152,8 @@ class GrammarSearchCV(BaseSearch):
         scoring: Any = None,
         cv: Any = None,
         refit: bool | str | Callable[[dict[str, Any]], int] = True,
-        racing: bool = True,
+        racing: bool | str = "auto",
+        max_latency: float | None = None,
         ensemble_size: int = 1,
         n_jobs: int | None = None,
         trial_timeout: float | None = None,
@@ -134,8 +165,11 @@ class GrammarSearchCV(BaseSearch):
         error_score: float | str = np.nan,
         return_train_score: bool = False,
         random_state: int | np.random.RandomState | None = None,
+        pre_dispatch: int | str | None = "2*n_jobs",
     ) -> None:
         self.grammar = grammar
+        self.param_distributions = param_distributions
+        self.pre_dispatch = pre_dispatch
         self.strategy = strategy
         self.n_iter = n_iter
         self.time_budget = time_budget
@@ -143,6 +177,7 @@ class GrammarSearchCV(BaseSearch):
         self.cv = cv
         self.refit = refit
         self.racing = racing
+        self.max_latency = max_latency
         self.ensemble_size = ensemble_size
         self.n_jobs = n_jobs
         self.trial_timeout = trial_timeout
@@ -156,31 +191,56 @@ class GrammarSearchCV(BaseSearch):
         self.random_state = random_state
 
     def _grammar(self, X: Any, y: Any, use: Use) -> Grammar:
+        if any(map(is_classifier, self._models())) and any(map(is_regressor, self._models())):
+            raise ValueError("The grammar has both classifiers and regressors as its models.")
+        if self._has_estimator() or self.param_distributions is not None:
+            return distributions.estimator_grammar(self.grammar, self.param_distributions)
         if isinstance(self.grammar, Grammar):
-            if any(map(is_classifier, self._models())) and any(map(is_regressor, self._models())):
-                raise ValueError("The grammar has both classifiers and regressors as its models.")
             return self.grammar
         if (task := self._builtin_name()) not in ("classification", "regression"):
             raise ValueError(
                 "grammar must be 'classification', 'regression', an AutoGrammar for one of those, "
-                f"None or a Grammar, as made by Grammar(text); got {self.grammar!r}."
+                "None, an estimator with param_distributions, or a Grammar, as made by "
+                f"Grammar(text); got {self.grammar!r}."
             )
         return write_grammar(X, y, task, use)
 
+    def _has_estimator(self) -> bool:
+        return is_estimator(self.grammar) and hasattr(self.grammar, "fit")
+
+    def _is_grid_search(self) -> bool:
+        space = self.param_distributions
+        is_open = (self.n_iter, self.time_budget, self.strategy) == (None, None, "pge")
+        return is_open and 0 < distributions.count_combinations(space) <= LARGEST_FULL_GRID
+
+    def _offers(self, name: str) -> bool:
+        """Whether a model has a method may hang on a parameter, so the winner has the last word."""
+        winner = vars(self).get("best_estimator_")
+        if winner is None or not self._has_estimator():
+            return super()._offers(name)
+        return hasattr(winner, name) or (name == "decision_function" and super()._offers(name))
+
     def _models(self) -> list[Any]:
+        if self._has_estimator():
+            grids = distributions.grids_of(self.param_distributions) or [{}]
+            return [model for grid in grids for model in final_steps(self.grammar, grid)]
         if isinstance(self.grammar, Grammar):
             return self.grammar.models
         is_classification = self._builtin_name() == "classification"
         return [DummyClassifier() if is_classification else DummyRegressor()]
 
     def _space(self) -> Any:
+        if self._has_estimator():
+            return [self.grammar, self.param_distributions]
         return self._builtin_name() or self.grammar
 
     def _given_objects(self) -> list[Any]:
+        if self._has_estimator():
+            return [self.grammar, *distributions.listed_values(self.param_distributions)]
         return list(self.grammar.namespace.values()) if isinstance(self.grammar, Grammar) else []
 
     def _builtin_name(self) -> str | None:
-        if isinstance(self.grammar, Grammar):
+        if isinstance(self.grammar, Grammar) or self._has_estimator():
             return None
         task = self.grammar.task if isinstance(self.grammar, AutoGrammar) else self.grammar
         return "classification" if self.grammar is None else str(task)
@@ -190,6 +250,10 @@ class GrammarSearchCV(BaseSearch):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
+        if self._has_estimator():
+            with suppress(AttributeError):  # a step may be a placeholder
+                tags.input_tags = deepcopy(get_tags(self.grammar).input_tags)
+            return tags
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = tags.input_tags.string = not isinstance(self.grammar, Grammar)
         if isinstance(self.grammar, Grammar):
@@ -203,7 +267,7 @@ class GrammarSearchCV(BaseSearch):
 
 
 class DataPipelineSearchCV(BaseSearch):
-    """Find the best preprocessing for a fixed model by cross-validation.
+    """Find the best preprocessing for a model by cross-validation.
 
     The first candidate is the baseline: only what the estimator needs in order to accept the
     data. Nothing that scores below it wins, and of two that tie the simpler does.
@@ -211,14 +275,17 @@ class DataPipelineSearchCV(BaseSearch):
     Parameters
     ----------
     estimator : estimator
-        A classifier or regressor. Its parameters stay as they are, except that a
-        ``random_state`` of None is seeded.
+        A classifier or regressor. Its parameters stay as they are, except those in
+        `param_distributions`, and that a ``random_state`` of None is seeded.
     space : {"auto", "dolap2019", "ngrams"}, Grammar or dict, default="auto"
         The preprocessing to search: steps chosen for the data, the two spaces of Quemy (DOLAP
         2019), a grammar of the steps before the model, or alternatives by step name.
+    param_distributions : dict or list of dict, default=None
+        Parameters of `estimator` to tune together with the preprocessing, as ``RandomizedSearchCV``
+        takes them. ``best_params_`` has them under these keys. The baseline keeps its own values.
     strategy : {"pge", "smbo", "random", "exhaustive"}, Strategy or Optuna sampler, default="smbo"
         How candidates are chosen.
-    n_iter, time_budget, scoring, cv, refit, racing, ensemble_size, n_jobs : object
+    n_iter, time_budget, scoring, cv, refit, racing, max_latency, ensemble_size, n_jobs : object
         As in `GrammarSearchCV`.
     trial_timeout, memory_limit, cache_size, checkpoint, callbacks : object
         As in `GrammarSearchCV`.
@@ -251,13 +318,15 @@ class DataPipelineSearchCV(BaseSearch):
         estimator: Any,
         space: Any = "auto",
         *,
+        param_distributions: Any = None,
         strategy: Any = "smbo",
         n_iter: int | None = None,
         time_budget: float | None = None,
         scoring: Any = None,
         cv: Any = None,
         refit: bool | str | Callable[[dict[str, Any]], int] = True,
-        racing: bool = True,
+        racing: bool | str = "auto",
+        max_latency: float | None = None,
         ensemble_size: int = 1,
         n_jobs: int | None = None,
         trial_timeout: float | None = None,
@@ -272,6 +341,7 @@ class DataPipelineSearchCV(BaseSearch):
     ) -> None:
         self.estimator = estimator
         self.space = space
+        self.param_distributions = param_distributions
         self.strategy = strategy
         self.n_iter = n_iter
         self.time_budget = time_budget
@@ -279,6 +349,7 @@ class DataPipelineSearchCV(BaseSearch):
         self.cv = cv
         self.refit = refit
         self.racing = racing
+        self.max_latency = max_latency
         self.ensemble_size = ensemble_size
         self.n_jobs = n_jobs
         self.trial_timeout = trial_timeout
@@ -292,9 +363,11 @@ class DataPipelineSearchCV(BaseSearch):
         self.random_state = random_state
 
     def _grammar(self, X: Any, y: Any, use: Use) -> Grammar:
-        return preprocessing_grammar(
-            self.estimator, self.space, X, y, use._replace(objective=Objective())
-        )
+        use = use._replace(objective=Objective())
+        grammar = preprocessing_grammar(self.estimator, self.space, X, y, use)
+        if self.param_distributions is None:
+            return grammar
+        return distributions.with_tuned_model(grammar, self.estimator, self.param_distributions)
 
     def _models(self) -> list[Any]:
         return [self.estimator]
@@ -303,14 +376,16 @@ class DataPipelineSearchCV(BaseSearch):
         return isinstance(self.space, str)
 
     def _space(self) -> Any:
-        return [self.estimator, self.space]
+        tuned = [] if self.param_distributions is None else [self.param_distributions]
+        return [self.estimator, self.space, *tuned]
 
     def _given_objects(self) -> list[Any]:
+        models = [self.estimator, *distributions.listed_values(self.param_distributions)]
         if isinstance(self.space, Grammar):
-            return [self.estimator, *self.space.namespace.values()]
+            return [*models, *self.space.namespace.values()]
         values = self.space.values() if isinstance(self.space, dict) else ()
         listed = (value if isinstance(value, list) else [value] for value in values)
-        return [self.estimator, *(step for steps in listed for step in steps)]
+        return [*models, *(step for steps in listed for step in steps)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array, check_random_state, check_scalar
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 
 from sklearn_pge.evaluation.folds import count_rows
 from sklearn_pge.evaluation.metadata import requests_of
@@ -23,6 +24,7 @@ _POSITIVE = {
     "n_iter": Integral,
     "time_budget": Real,
     "trial_timeout": Real,
+    "max_latency": Real,
     "memory_limit": Real,
     "ensemble_size": Integral,
 }
@@ -33,7 +35,8 @@ def check_parameters(given: Mapping[str, Any]) -> None:
         if given[name] is not None and not check_scalar(given[name], name, kind) > 0:
             raise ValueError(f"{name} must be above 0; got {given[name]!r}.")
     check_scalar(given["cache_size"], "cache_size", Real, min_val=0)
-    check_scalar(given["racing"], "racing", (bool, np.bool_))
+    if given["racing"] != "auto":
+        check_scalar(given["racing"], "racing", (bool, np.bool_))
     if given["error_score"] != "raise" and not isinstance(given["error_score"], Real):
         raise ValueError(f"error_score must be 'raise' or a number; got {given['error_score']!r}.")
     callbacks = given["callbacks"]
@@ -98,6 +101,8 @@ def checked_data(
 ) -> Data:
     """X ready to be split by rows, and y of a plain dtype for a classifier or regressor."""
     X, given, task = as_input(X), y, task if task in ("classifier", "regressor") else None
+    if sparse.issparse(y) and task == "classifier" and is_multilabel(y) and not guessed:
+        y, task = y.tocsr(), None  # for the models that take their labels so
     if count_rows(X) == 0:
         raise ValueError("X has no rows: found 0 sample(s).")
     if task is not None:

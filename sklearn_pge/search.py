@@ -94,7 +94,8 @@ class Search:
         is_alone = not self.budget.is_seeded and self.pool.size == 1
         if pending >= (1 if is_alone else max(self.proposer.strategy.lookahead, 1)):
             return False
-        recent = self.candidates[len(self.proposer.starts) :][-_MOST_SKIPPED:]
+        first = max(len(self.proposer.starts), len(self.candidates) - _MOST_SKIPPED)
+        recent = self.candidates[first:]
         skipped = sum(c.error == BUDGET_ENDED and not c.started for c in recent)
         self._is_asking = skipped < _MOST_SKIPPED and self.schedule.time_to_spare() > 0
         return self._is_asking

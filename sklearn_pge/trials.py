@@ -32,10 +32,10 @@ class Trial:
     number : int
         Its row in ``cv_results_``.
     params : dict
-        What ``grammar_.build`` takes.
+        What ``grammar_.build`` takes. With `param_distributions`, your own keys and values.
     pipeline : str
         The candidate in the grammar's notation.
-    status : {"ok", "dropped", "invalid", "failed", "timeout", "memory", "crashed"}
+    status : {"ok", "dropped", "slow", "invalid", "failed", "timeout", "memory", "crashed"}
     error : str or None
         The cause of a failure.
     estimate : float
@@ -130,7 +130,9 @@ def report_failures(trials: Sequence[Trial]) -> None:
     """Raise if no candidate finished, and warn once if some failed."""
     if not any(trial.status == "ok" for trial in trials):
         advice = ""
-        if not trials or any(trial.status == "timeout" for trial in trials):
+        if any(trial.status == "slow" for trial in trials):
+            advice = "\nNone was fast enough. Raise max_latency, or search simpler pipelines."
+        elif not trials or any(trial.status == "timeout" for trial in trials):
             advice = (
                 "\nRaise time_budget or trial_timeout, use fewer folds (cv) or rows, or put a "
                 "quick pipeline in the grammar's `starts`."
@@ -141,7 +143,9 @@ def report_failures(trials: Sequence[Trial]) -> None:
             f"No candidate could finish, of {len(trials)} tried.{_causes(trials)}{advice}"
         )
     failed = [
-        trial for trial in trials if trial.error and trial.error not in (BUDGET_ENDED, STOPPED)
+        trial
+        for trial in trials
+        if trial.error and trial.error not in (BUDGET_ENDED, STOPPED) and trial.status != "slow"
     ]
     if failed:
         warnings.warn(

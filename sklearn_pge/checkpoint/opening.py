@@ -46,5 +46,6 @@ def _identity(call: Call) -> str:
             [call.scoring, problem.scoring.refit_key, type(strategy), stated, call.seed],
             [problem.return_train_score, problem.keep_predictions],
             problem.config["transform_output"],
+            *([problem.max_latency] if problem.max_latency else []),
         ]
     )

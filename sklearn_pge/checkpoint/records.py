@@ -7,7 +7,8 @@ import numpy as np
 from sklearn_pge.checkpoint.journal import Record
 from sklearn_pge.evaluation.tasks import Result
 
-_FIELDS = "status error test train fit_time score_time seconds cost checksum predicted_classes"
+_FIELDS = """status error test train fit_time score_time seconds cost latency checksum
+    predicted_classes"""
 
 
 def result_record(result: Result) -> Record:

@@ -4,7 +4,7 @@ import math
 import statistics
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from sklearn_pge.evaluation.folds import count_rows
@@ -109,6 +109,10 @@ class Budget:
         else:
             pace = statistics.median(self._slowness) * candidate.cost
             times = [pace * size / len(self.problem.stages[-1].train) for size in sizes]
+        return self.wall_seconds(times)
+
+    def wall_seconds(self, times: Sequence[float]) -> float:
+        """How long fits of these durations take, when the workers share them."""
         return max(sum(times) / self.n_workers, max(times, default=0.0))
 
     def refit_seconds(self, candidate: Candidate) -> float:
@@ -117,6 +121,10 @@ class Budget:
         seconds = statistics.mean(r.fit_time for r in candidate.folds or candidate.seen[-1:])
         growth = self._growth(candidate, count_rows(self.problem.X))
         return _REFIT_MARGIN * seconds * growth + _HANDOVER_SECONDS
+
+    def may_refit(self, candidate: Candidate) -> bool:
+        """Generous: the estimate has a margin, and a refit that runs out of time loses nothing."""
+        return self.refit_seconds(candidate) / 2 < self.left()
 
     def _usual(self) -> float:
         return max(_PACE * statistics.mean(self._starts.values()), _NEGLIGIBLE_SECONDS)

@@ -16,12 +16,22 @@ from sklearn.utils import _safe_indexing, get_tags
 from sklearn_pge.evaluation.cost import modelled_seconds
 from sklearn_pge.evaluation.folds import count_rows
 from sklearn_pge.evaluation.isolation import interruptible, silenced
+from sklearn_pge.evaluation.latency import TooSlow, checked_latency
 from sklearn_pge.evaluation.metadata import Metadata, check_candidate, for_pipeline, take_rows
 from sklearn_pge.evaluation.problem import Problem
 from sklearn_pge.evaluation.scoring import Predictions
 from sklearn_pge.evaluation.sharing.cache import Cache, size_of
 from sklearn_pge.evaluation.sharing.steps import Fitted, Rows, StepFitter, copied, with_steps
 from sklearn_pge.evaluation.tasks import REFIT, InvalidCandidate, Result, Stage
+from sklearn_pge.grammar.building import is_plain_pipeline
+
+
+class _Alone(Pipeline):
+    """Holds a candidate that is no plain Pipeline, and is shown to no one."""
+
+
+def _as_given(fitted: Pipeline) -> Any:
+    return fitted[-1] if isinstance(fitted, _Alone) else fitted
 
 
 class Evaluator:
@@ -37,9 +47,11 @@ class Evaluator:
         self._all = Rows(b"all", "all", problem.X, problem.y, None, problem.metadata)
         self._parsed: dict[bytes, Fitted] = {}
 
-    def run(self, pipeline: Pipeline, stage: int) -> Result:
+    def run(self, pipeline: Any, stage: int) -> Result:
         """Score `pipeline` on a stage, or refit it. `pipeline` itself stays unfitted."""
         start, problem = time.perf_counter(), self.problem
+        if not is_plain_pipeline(pipeline):
+            pipeline = _Alone([("estimator", pipeline)])
         quiet = nullcontext() if stage == REFIT and problem.show_warnings else silenced()
         result = Result()
         with interruptible(), config_context(**self.config), quiet:
@@ -52,6 +64,8 @@ class Evaluator:
                     result = self._score(pipeline, problem.stages[stage])
             except InvalidCandidate as error:
                 result = Result("invalid", str(error))
+            except TooSlow as error:
+                result = Result("slow", str(error))
             except (Exception, SystemExit) as error:
                 result = Result(
                     "memory" if isinstance(error, MemoryError) else "failed",
@@ -65,8 +79,13 @@ class Evaluator:
         prefix, (name, model) = self._fit_prefix(pipeline, None), pipeline.steps[-1]
         start = time.perf_counter()
         model = self.fitter.fit_model(name, model, prefix.output)
-        fitted = with_steps(pipeline, [*prefix.step, (name, model)])
-        return Result(model=lambda: fitted, fit_time=prefix.fit_time + time.perf_counter() - start)
+        fitted = _as_given(with_steps(pipeline, [*prefix.step, (name, model)]))
+        result = Result(
+            model=lambda: fitted, fit_time=prefix.fit_time + time.perf_counter() - start
+        )
+        if limit := self.problem.max_latency:
+            result.latency = checked_latency(fitted, self.problem.X, limit)
+        return result
 
     def _score(self, pipeline: Pipeline, stage: Stage) -> Result:
         problem, (name, model) = self.problem, pipeline.steps[-1]
@@ -77,17 +96,24 @@ class Evaluator:
             model = self.fitter.fit_model(name, model, prefix.output)
             fitted_at = time.perf_counter()
             fitted = with_steps(pipeline, [*prefix.step, (name, model)])
+            given = _as_given(fitted)
             result = self._scores(fitted, copied(prefix.output.X_test), stage)
             result.fit_time, result.score_time = fitted_at - start, time.perf_counter() - fitted_at
             if stage is problem.folds[0]:
                 result.cost = modelled_seconds(fitted, problem)
+            # A subsample can show early that a model is too slow, but not that it is fast enough.
+            limit = problem.max_latency if not stage.is_fold or stage is problem.folds[0] else None
+            if limit:
+                X = self._raw(pipeline, stage).X_test
+                result.latency = checked_latency(given, X, limit)
             if problem.return_train_score and stage.is_fold:
-                raw = self._rows(stage, self._all, is_kernel=self._takes_kernel(pipeline))
-                result.train = problem.scoring(fitted, *copied((raw.X, raw.y, raw.metadata)))[0]
+                raw = self._raw(pipeline, stage)
+                result.train = problem.scoring(given, *copied((raw.X, raw.y, raw.metadata)))[0]
             if problem.keep_models and stage.is_fold and self._can_stand_in(fitted):
-                result.model = lambda: fitted
-            # All three see the earlier steps as well, which the key does not cover.
-            if not (problem.scoring.needs_pipeline or problem.return_train_score or result.model):
+                result.model = lambda: given
+            # These see the earlier steps as well, which the key does not cover.
+            sees_steps = problem.scoring.needs_pipeline or problem.return_train_score
+            if not (sees_steps or result.model or limit):
                 self.cache.put(key, result, result.predictions)
         return replace(
             result,
@@ -99,9 +125,11 @@ class Evaluator:
         problem, predictions = self.problem, Predictions(fitted[-1])
         y, metadata = self._targets(stage.test)
         if problem.scoring.needs_pipeline:
-            raw = self._rows(stage, self._all, is_kernel=self._takes_kernel(fitted))
+            X = self._raw(fitted, stage).X_test
             # A copy, since the scorer may change steps that other candidates share.
-            test, error = problem.scoring(copy.deepcopy(fitted), *copied((raw.X_test, y, metadata)))
+            test, error = problem.scoring(
+                copy.deepcopy(_as_given(fitted)), *copied((X, y, metadata))
+            )
         else:
             test, error = problem.scoring(predictions, X_test, y, metadata)
         result = Result(error=error, score=test[problem.scoring.target(test)], test=test)
@@ -143,6 +171,10 @@ class Evaluator:
         first, X = pipeline[0], self.problem.X
         is_square = getattr(X, "shape", ()) == (count_rows(X),) * 2
         return is_square and hasattr(first, "fit") and get_tags(first).input_tags.pairwise
+
+    def _raw(self, pipeline: Pipeline, stage: Stage) -> Rows:
+        """The rows of a stage, before any step."""
+        return self._rows(stage, self._all, is_kernel=self._takes_kernel(pipeline))
 
     def _rows(self, stage: Stage, whole: Rows, *, is_kernel: bool) -> Rows:
         key = self.cache.key(stage.name, whole.key, is_kernel)

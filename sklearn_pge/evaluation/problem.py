@@ -44,6 +44,7 @@ class Problem:
     cache_size: int
     memory_limit: int | None
     config: dict[str, Any]
+    max_latency: float | None = None
     tunes_threshold: bool = False
     races_on_log_loss: bool = False  # which says more than a noisy metric on labels
 
@@ -54,6 +55,10 @@ class Problem:
     @property
     def n_subsamples(self) -> int:
         return len(self.stages) - len(self.folds)
+
+    def validation_rows(self, n_folds: int) -> np.ndarray:
+        """Those of the first folds, one fold after another."""
+        return np.concatenate([fold.test for fold in self.folds[:n_folds]])
 
     def weights(self, rows: np.ndarray) -> np.ndarray:
         return np.asarray(self.metadata.get("sample_weight", [1.0])).take(rows, mode="clip")

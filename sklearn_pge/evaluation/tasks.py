@@ -1,14 +1,14 @@
 """What is sent to be evaluated, and what comes back. Pickles name this module."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-Status = Literal["ok", "dropped", "invalid", "failed", "timeout", "memory", "crashed"]
+Status = Literal["ok", "dropped", "slow", "invalid", "failed", "timeout", "memory", "crashed"]
 REFIT = -1  # in place of the number of a stage: the fit on all rows
 
 
@@ -42,6 +42,7 @@ class Result:
     score_time: float = 0.0
     seconds: float = 0.0
     cost: float = 0.0  # the modelled seconds, given what the fit turned out to need
+    latency: float = 0.0  # seconds to predict one row, where `max_latency` has it measured
     checksum: float | None = None  # of the predictions, which show more change than a score
     predicted_classes: list[int] | None = None
     predictions: np.ndarray | None = None
@@ -50,6 +51,11 @@ class Result:
     model: Callable[[], Pipeline] | None = None
     model_bytes: int = 0
     warnings: list[tuple[str, type[Warning]]] = field(default_factory=list)
+
+
+def joined_predictions(folds: Sequence[Result]) -> np.ndarray:
+    """For the rows that `Problem.validation_rows` gives for as many folds."""
+    return np.concatenate([fold.predictions for fold in folds])
 
 
 @dataclass(eq=False)
@@ -62,7 +68,7 @@ class Candidate:
 
     number: int
     derivation: Any
-    pipeline: Pipeline | None  # None if it could not be built
+    pipeline: Any  # the estimator to fit, or None if it could not be built
     cost: float = 0.0  # the modelled seconds for one fold
     is_start: bool = False
     is_baseline: bool = False
@@ -77,6 +83,12 @@ class Candidate:
     merit: float = math.nan  # the same for the score that it is raced by
     tuned: Any = None  # the derivation with its threshold, once that is chosen
     elapsed: float = 0.0
+
+    @property
+    def latency(self) -> float:
+        """Of the latest model that was timed."""
+        timed = (self.results.get(REFIT), *self.folds)
+        return next((result.latency for result in timed if result and result.latency), 0.0)
 
     def release(self) -> None:
         """Let go of what only a winner or a member of an ensemble needs."""

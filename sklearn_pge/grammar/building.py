@@ -7,6 +7,7 @@ from functools import cache, partial
 from importlib import import_module
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import KFold
@@ -24,6 +25,19 @@ def build_pipeline(term: Node, objects: Mapping[str, Any], seed: int | None) -> 
     if seed is not None:
         _seed_within(pipeline, seed)
     return pipeline
+
+
+def build_estimator(term: Node, objects: Mapping[str, Any], seed: int | None) -> Any:
+    """One estimator as it is, and not flattened into a Pipeline."""
+    estimator = _build(term, objects)
+    if seed is not None:
+        _seed_within(estimator, seed)
+    return estimator
+
+
+def plain(value: Any) -> Any:
+    """A scalar of numpy's as one of Python's, and any other value as it is."""
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def seeded_splitter(splitter: Any, seed: int) -> Any:
@@ -59,11 +73,11 @@ def _own_copy(value: Any) -> Any:
 def _call(node: Call, objects: Mapping[str, Any]) -> Any:
     arguments = list(zip(node.keywords, node.children, strict=True))
     positional = [_build(v, objects) for k, v in arguments if not k and not isinstance(v, Nothing)]
-    keywords = {k: _build(v, objects) for k, v in arguments if k}
+    keywords = {str(k): _build(v, objects) for k, v in arguments if k}
     target = objects[node.name]
     if is_estimator(target):
         return clone(target).set_params(**keywords)
-    return target(*positional, **keywords)
+    return plain(target(*positional, **keywords))
 
 
 def _container(node: Container, objects: Mapping[str, Any]) -> Any:
@@ -79,12 +93,16 @@ def _container(node: Container, objects: Mapping[str, Any]) -> Any:
     return node.kind(item for item, skip in zip(items, skipped, strict=True) if not skip)
 
 
+def is_plain_pipeline(estimator: Any) -> bool:
+    """Whether it does just what its steps do. A user's subclass may do more."""
+    return isinstance(estimator, Pipeline) and type(estimator).__module__ in _PIPELINE_MODULES
+
+
 def _steps(named: Iterable[tuple[str | None, Any]]) -> list[tuple[str | None, Any]]:
     """Flat steps, each with the name that the user gave it in a Pipeline, if any."""
     steps = []
     for name, step in named:
-        # A user's subclass may do more than its steps do.
-        if isinstance(step, Pipeline) and type(step).__module__ in _PIPELINE_MODULES:
+        if is_plain_pipeline(step):
             steps += _steps(step.steps)
         elif step not in (None, "passthrough"):
             is_automatic = name and name.partition("-")[0] == type(step).__name__.lower()

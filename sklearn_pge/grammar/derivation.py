@@ -18,6 +18,7 @@ from sklearn_pge.grammar.nodes import (
     Name,
     Node,
     Nothing,
+    Quoted,
     Range,
     Sequence,
     numbered,
@@ -170,7 +171,7 @@ def derive(structure: Structure, choose: Callable[[Site], Any], start: Node) -> 
             return expand(node.children[index], f"{name}__value", False, depth, inside)
         if isinstance(node, Call):
             arguments = [
-                expand(child, f"{node.name}__{keyword or position}", bool(keyword), depth, context)
+                expand(child, _argument_name(node, position), bool(keyword), depth, context)
                 for position, (keyword, child) in enumerate(
                     zip(node.keywords, node.children, strict=True)
                 )
@@ -183,6 +184,11 @@ def derive(structure: Structure, choose: Callable[[Site], Any], start: Node) -> 
 
     term = expand(start, "", False, structure.max_depth, ())
     return Derivation(tuple(decisions), term)
+
+
+def _argument_name(call: Call, position: int) -> str:
+    keyword = call.keywords[position]
+    return str(keyword) if isinstance(keyword, Quoted) else f"{call.name}__{keyword or position}"
 
 
 def enumerate_derivations(structure: Structure) -> Iterator[Derivation]:

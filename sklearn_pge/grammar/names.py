@@ -1,9 +1,11 @@
 """Find the objects that a grammar names, and check the arguments that it gives them."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from importlib import import_module
 from typing import Any
+
+from sklearn.base import clone
 
 from sklearn_pge.grammar.errors import mistake, nearest
 from sklearn_pge.grammar.nodes import Call, Name
@@ -41,6 +43,17 @@ def is_estimator(value: Any) -> bool:
     return hasattr(value, "get_params") and not isinstance(value, type)
 
 
+def takes_parameter(estimator: Any, key: str, others: Collection[Any]) -> bool:
+    """Whether ``set_params`` takes `key`, or may once one of `others` has replaced a step."""
+    if key in estimator.get_params() or any(key.startswith(f"{other}__") for other in others):
+        return True
+    try:  # XGBoost and others take more than they list
+        clone(estimator).set_params(**{key: None})
+    except Exception:
+        return False
+    return True
+
+
 def _library() -> Iterator[tuple[str, Any]]:
     for path in _MODULES:
         module = import_module(path)
@@ -76,7 +89,8 @@ def _check_arguments(call: Call, target: Any) -> None:
     if is_estimator(target):
         if None in call.keywords:
             raise mistake(call.line, f"{call.name} is an instance, and takes only keywords.")
-        _check_keywords(call, list(target.get_params()))
+        further = [key for key in keywords if takes_parameter(target, key, keywords)]
+        _check_keywords(call, [*target.get_params(), *further])
         return
     if not callable(target):
         raise mistake(call.line, f"{call.name} cannot be called: drop the brackets.")

@@ -62,6 +62,10 @@ class Name(Node):
         return self.name
 
 
+class Quoted(str):
+    """A keyword in quotes: any key of ``set_params``, which is also the name of its decision."""
+
+
 @dataclass(frozen=True, eq=False)
 class Call(Node):
     """`keywords` has an entry for each child, None for a positional argument."""
@@ -71,7 +75,9 @@ class Call(Node):
 
     def __str__(self) -> str:
         arguments = (
-            f"{keyword}={child}" if keyword else str(child)
+            f"{repr(keyword) if isinstance(keyword, Quoted) else keyword}={child}"
+            if keyword
+            else str(child)
             for keyword, child in zip(self.keywords, self.children, strict=True)
         )
         return f"{self.name}({', '.join(arguments)})"

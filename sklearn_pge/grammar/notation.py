@@ -16,6 +16,7 @@ from sklearn_pge.grammar.nodes import (
     Name,
     Node,
     Nothing,
+    Quoted,
     Range,
     Sequence,
 )
@@ -27,6 +28,7 @@ _TOKEN = re.compile(
     r"""(?P<skip>\s+|\#[^\n]*)
       | (?P<rule>[^\W\d]\w*)\s*:=
       | (?P<keyword>[^\W\d]\w*)\s*=
+      | (?P<quoted>"(?:[^"\\\n]|\\.)+"|'(?:[^'\\\n]|\\.)+')\s*=
       | (?P<call>[^\W\d]\w*)\(
       | (?P<name>[^\W\d]\w*)
       | (?P<literal>[-+]?(?:\d[\d_]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?
@@ -178,6 +180,8 @@ class _Parser:
         return tuple(items)
 
     def argument(self) -> tuple[str | None, Node]:
+        if quoted := self.take("quoted"):
+            return Quoted(_value(quoted)), self.alternatives()
         keyword = self.take("keyword")
         return keyword.text if keyword else None, self.alternatives()
 

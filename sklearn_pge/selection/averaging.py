@@ -50,16 +50,21 @@ def _number_class_weights(model: Pipeline, labels: list[Any]) -> None:
             model.set_params(**{name: dict(enumerate(map(value.get, labels)))})
 
 
-def has_threshold(pipeline: Pipeline) -> bool:
-    return isinstance(pipeline[-1], FixedThresholdClassifier | TunedThresholdClassifierCV)
+def _last(model: Any) -> Any:
+    return model[-1] if isinstance(model, Pipeline) else model
 
 
-def fold_average(folds: Sequence[Result], problem: Problem) -> Pipeline:
-    """The mean of a candidate's fold models, or one of them where they cannot be averaged."""
-    models = {f"fold_{k}": fold.model() for k, fold in enumerate(folds) if fold.model}
+def has_threshold(model: Any) -> bool:
+    return isinstance(_last(model), FixedThresholdClassifier | TunedThresholdClassifierCV)
+
+
+def fold_average(folds: Sequence[Result], problem: Problem, most: int) -> Pipeline:
+    """The mean of up to `most` fold models, or one of them where they cannot be averaged."""
+    kept = [(k, fold.model) for k, fold in enumerate(folds) if fold.model]
+    models = {f"fold_{k}": model() for k, model in kept[:most]}
     classes = problem.classes
     first = next(iter(models.values()))
-    threshold = getattr(first[-1], "threshold", None) if has_threshold(first) else None
+    threshold = getattr(_last(first), "threshold", None) if has_threshold(first) else None
     if classes is None:
         can_average = is_regressor(first) and np.ndim(problem.y) == 1
     else:

@@ -1,5 +1,6 @@
 """The interface between the loop and what it hands back."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -7,6 +8,8 @@ from typing import Any, NamedTuple
 from sklearn.pipeline import Pipeline
 
 from sklearn_pge.evaluation.budget import BUDGET_ENDED, Budget
+from sklearn_pge.evaluation.isolation import silenced
+from sklearn_pge.evaluation.latency import row_latency
 from sklearn_pge.evaluation.problem import Problem
 from sklearn_pge.evaluation.tasks import REFIT, Candidate, Result
 from sklearn_pge.selection.averaging import fold_average
@@ -14,6 +17,7 @@ from sklearn_pge.trials import comparable, count_estimators
 
 _SPARE_MODEL_BYTES = 2**28  # of fold models that are not in use, but may yet be
 _MOST_RESERVED = 0.4  # of the budget
+_TIGHTENING = 0.75
 
 
 class Selected(NamedTuple):
@@ -52,6 +56,9 @@ class Selection(ABC):
         self._chosen: dict[Candidate, float] | None = None
         self._best: Candidate | None = None
         self._redoing: set[Candidate] = set()
+        # What the latencies of averaged models may add up to. Averaging itself takes time too.
+        self._latency = problem.max_latency or math.inf
+        self._timed: dict[Candidate, float] | None = None
 
     @abstractmethod
     def members(self) -> dict[Candidate, float]:
@@ -90,7 +97,7 @@ class Selection(ABC):
         if not (self._refit and self._problem.keep_models):
             return 0.0
         times = [self._budget.refit_seconds(c) for c in self._worth_refitting()]
-        seconds = max(sum(times) / self._budget.n_workers, max(times, default=0.0))
+        seconds = self._budget.wall_seconds(times)
         return seconds if len(times) == 1 else min(seconds, _MOST_RESERVED * self._budget.seconds)
 
     def fits(self, *, is_over: bool) -> list[tuple[Candidate, int]]:
@@ -105,16 +112,17 @@ class Selection(ABC):
                 return [(leader, first_fold)]
             if not is_over:
                 return [(leader, REFIT)]
-        left = self._budget.left()
-        return [
+        if not is_over:
+            return []
+        due = [
             (candidate, REFIT)
-            for candidate in (self._decide() if is_over else ())
+            for candidate in self._decide()
             if REFIT not in candidate.results
-            # The estimate has a margin, and a refit that runs out of time loses nothing.
             if not is_fitted(candidate)
             or REFIT in candidate.started
-            or self._budget.refit_seconds(candidate) / 2 < left
+            or self._budget.may_refit(candidate)
         ]
+        return self.fits(is_over=True) if not due and self._tighten() else due
 
     def take(self, candidate: Candidate, stage: int, result: Result) -> bool:
         """Whether this is the result of one of `fits`."""
@@ -150,11 +158,38 @@ class Selection(ABC):
             return self.selected()
         if not self._refit:
             return Selected(self._best)
+        return self.selected(is_interrupted=is_interrupted) if self._tighten() else self._fitted()
+
+    def _fitted(self) -> Selected:
+        members = self._decide()
+        assert self._best is not None
+        n_folds = len(self._best.folds)
+        seconds = sum(candidate.latency for candidate in members)
+        most = int(max(min(self._latency / seconds, n_folds), 1)) if seconds else n_folds
         refits = {c: fit for c in members if (fit := c.results.get(REFIT)) and fit.model}
         models = {c: fit.model() for c, fit in refits.items() if fit.model}
-        models = {c: models.get(c) or fold_average(c.folds, self._problem) for c in members}
+        models = {c: models.get(c) or fold_average(c.folds, self._problem, most) for c in members}
         selected = Selected(self._best, None, list(refits.values()), len(refits) == len(members))
         return self._assemble(selected, models)
+
+    def _tighten(self) -> bool:
+        """Time an average of models as a whole. If it is too slow, choose again within less."""
+        limit, members = self._problem.max_latency, self._decide()
+        # Below every latency only one model is left, and that was timed when it was fitted.
+        if (
+            not limit
+            or members is self._timed
+            or all(c.latency > self._latency for c in self.ranked)
+        ):
+            return False
+        self._timed, selected = members, self._fitted()
+        if selected.is_refitted and not selected.ensemble:
+            return False
+        with silenced():
+            if row_latency(selected.estimator, self._problem.X, limit) <= limit:
+                return False
+        self._latency, self._chosen = _TIGHTENING * self._latency, None
+        return True
 
     def _decide(self) -> dict[Candidate, float]:
         if self._chosen is None:
@@ -164,12 +199,7 @@ class Selection(ABC):
 
     def _worth_refitting(self) -> list[Candidate]:
         """Those for whose refit the search should end early."""
-        left = self._budget.left()
-        return [
-            candidate
-            for candidate in self.members()
-            if REFIT not in candidate.results and self._budget.refit_seconds(candidate) / 2 < left
-        ]
+        return [c for c in self.members() if REFIT not in c.results and self._budget.may_refit(c)]
 
     def _forget_models(self) -> None:
         members, size = self.members(), 0

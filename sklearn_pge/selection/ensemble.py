@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any
 
-import numpy as np
 from sklearn.pipeline import Pipeline
 
-from sklearn_pge.evaluation.tasks import Candidate, Result
+from sklearn_pge.evaluation.tasks import Candidate, Result, joined_predictions
 from sklearn_pge.metric import Objective
 from sklearn_pge.selection.averaging import average, has_threshold
 from sklearn_pge.selection.base import Selected, Selection, is_fitted
@@ -41,16 +40,16 @@ class Ensemble(Selection):
 
     def members(self) -> dict[Candidate, float]:
         if self._members is None:
-            start, candidates = time.monotonic(), self._averageable()
-            self._members = self._rows.weights(self._size, candidates, None) if candidates else {}
+            start, candidates = time.monotonic(), self._fast_enough()
+            self._members = self._weigh(candidates, None) if candidates else {}
             self._seconds_to_weigh = time.monotonic() - start
         return self._members
 
     def gain(self, folds: Sequence[Result]) -> float:
-        parts = [fold.predictions for fold in folds if fold.predictions is not None]
-        if not parts or not self.members():
+        known = [fold for fold in folds if fold.predictions is not None]
+        if not known or not self.members():
             return 0.0
-        return self._rows.gain(self.members(), np.concatenate(parts))
+        return self._rows.gain(self.members(), joined_predictions(known))
 
     def reserve(self) -> float:
         has_threshold = self._objective.threshold is not None
@@ -67,15 +66,23 @@ class Ensemble(Selection):
     def _averageable(self) -> list[Candidate]:
         return [c for c in self.ranked if all(fold.predictions is not None for fold in c.folds)]
 
+    def _fast_enough(self) -> list[Candidate]:
+        return [c for c in self._averageable() if c.latency <= self._latency]
+
+    def _weigh(
+        self, candidates: Sequence[Candidate], left_out: int | None
+    ) -> dict[Candidate, float]:
+        return self._rows.weights(self._size, self._latency, candidates, left_out)
+
     def _final_members(self, best: Candidate) -> dict[Candidate, float]:
         """The first of a few ensembles that scores no worse than `best`, or else `best` alone."""
-        candidates = self._averageable()
+        candidates = self._fast_enough()
         if self._problem.keep_models:
             candidates = [c for c in candidates if self._may_be_fitted(c)]
         # Few rows, or a metric unlike the loss, can mislead the weights. Equal ones need fewer.
-        equal = (partial(_best_alike, count) for count in (5, 3, 2) if count <= self._size)
+        equal = (partial(_best_alike, n, self._latency) for n in (5, 3, 2) if n <= self._size)
         weigh: Weigh
-        for weigh in [partial(self._rows.weights, self._size), *equal] if candidates[1:] else ():
+        for weigh in [self._weigh, *equal] if candidates[1:] else ():
             self._score = self._rows.score(candidates, weigh)
             self._is_mixed = self._score >= best.estimate
             if self._is_mixed:
@@ -92,7 +99,7 @@ class Ensemble(Selection):
         estimator = next(iter(models.values()))
         # A lone winner may lack probabilities, or have a decision rule of its own.
         if self._is_mixed or (
-            selected.best in self._averageable() and not has_threshold(estimator)
+            selected.best in self._fast_enough() and not has_threshold(estimator)
         ):
             named = {f"trial_{candidate.number}": model for candidate, model in models.items()}
             threshold = self._rows.threshold(weights) if self._is_mixed else None
@@ -102,11 +109,13 @@ class Ensemble(Selection):
 
 
 def _best_alike(
-    count: int, candidates: Sequence[Candidate], left_out: int | None
+    count: int, latency: float, candidates: Sequence[Candidate], left_out: int | None
 ) -> dict[Candidate, float]:
     def score(candidate: Candidate) -> float:
         others = [fold for k, fold in enumerate(candidate.folds) if k != left_out]
         return sum(fold.score for fold in others or candidate.folds)
 
     best = sorted(candidates, key=score, reverse=True)[:count]
+    while sum(candidate.latency for candidate in best) > latency:
+        best.pop()
     return dict.fromkeys(best, 1 / len(best))

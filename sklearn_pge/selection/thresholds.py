@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
@@ -13,7 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from sklearn_pge.evaluation.isolation import silenced
 from sklearn_pge.evaluation.problem import Problem
-from sklearn_pge.evaluation.tasks import Candidate
+from sklearn_pge.evaluation.tasks import Candidate, joined_predictions
 from sklearn_pge.grammar import Grammar
 from sklearn_pge.metric import Probe, best_threshold
 
@@ -62,14 +61,13 @@ def choose_threshold(problem: Problem, rows: np.ndarray, probabilities: np.ndarr
 
 def tune(grammar: Grammar, problem: Problem, candidate: Candidate) -> None:
     """Make a candidate that has had its folds the same pipeline with its best threshold."""
-    tests = [stage.test for stage in problem.folds[: len(candidate.folds)]]
-    probabilities: Any = [fold.predictions for fold in candidate.folds]
-    threshold = choose_threshold(problem, np.concatenate(tests), np.concatenate(probabilities))
+    rows = problem.validation_rows(len(candidate.folds))
+    threshold = choose_threshold(problem, rows, joined_predictions(candidate.folds))
     candidate.tuned = grammar.derivation(candidate.derivation.params | {_DECISION: threshold})
     candidate.pipeline = grammar.build(candidate.tuned)
-    for k, (rows, fold) in enumerate(zip(tests, candidate.folds, strict=True)):
+    for k, fold in enumerate(candidate.folds):
         assert fold.predictions is not None
-        scores = problem.score_predictions(rows, fold.predictions, threshold)
+        scores = problem.score_predictions(problem.folds[k].test, fold.predictions, threshold)
         model = fold.model and partial(_with_threshold, fold.model, threshold)
         candidate.folds[k] = replace(fold, test=scores, model=model)
         candidate.results[problem.n_subsamples + k].model = None

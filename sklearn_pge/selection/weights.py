@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sklearn_pge.evaluation.problem import Problem
-from sklearn_pge.evaluation.tasks import Candidate, Result
+from sklearn_pge.evaluation.tasks import Candidate, Result, joined_predictions
 from sklearn_pge.metric import Objective
 from sklearn_pge.selection.thresholds import choose_threshold
 
@@ -24,24 +24,24 @@ class OutOfFold:
     """The validation rows of the first `n_folds` folds, one after another."""
 
     def __init__(self, problem: Problem, objective: Objective, n_folds: int) -> None:
-        tests = [stage.test for stage in problem.folds[:n_folds]]
         self._problem = problem
         self._objective = objective
-        self._rows = np.concatenate(tests)
-        self._folds = np.repeat(np.arange(n_folds), list(map(len, tests)))
+        self._rows = problem.validation_rows(n_folds)
+        self._folds = np.repeat(np.arange(n_folds), [len(f.test) for f in problem.folds[:n_folds]])
         # A single fold is cut in four, so that weights can still be scored on other rows.
         self._parts = self._folds if n_folds > 1 else np.arange(len(self._rows)) % 4
         self._y = np.asarray(problem.y)[self._rows]
         self._sample_weight = problem.weights(self._rows).astype(np.float32)
 
     def weights(
-        self, size: int, candidates: Sequence[Candidate], left_out: int | None
+        self, size: int, latency: float, candidates: Sequence[Candidate], left_out: int | None
     ) -> dict[Candidate, float]:
-        """The ensemble of at most `size` candidates that has the least loss."""
+        """The ensemble of at most `size` candidates and `latency` seconds with the least loss."""
         others = ~np.isin(self._rows, self._rows[self._parts == left_out])
         places = _thinned(np.flatnonzero(others if others.any() else self._parts != left_out))
-        table = self._outcomes(list(map(_predictions, candidates)), places)
-        best = greedy_weights(table, self._loss(places), size)
+        table = self._outcomes([joined_predictions(c.folds) for c in candidates], places)
+        shares = np.array([candidate.latency for candidate in candidates]) / latency
+        best = greedy_weights(table, self._loss(places), size, shares)
         return {candidates[i]: float(best[i]) for i in np.argsort(-best, kind="stable") if best[i]}
 
     def gain(self, weights: Weights, new: np.ndarray) -> float:
@@ -61,7 +61,7 @@ class OutOfFold:
     def score(self, candidates: Sequence[Candidate], weigh: Weigh) -> float:
         """An ensemble's mean score, with what is chosen for each fold chosen on the other folds."""
         problem = self._problem
-        predictions = np.zeros_like(_predictions(candidates[0]))
+        predictions = np.zeros_like(joined_predictions(candidates[0].folds))
         thresholds = np.full(len(predictions), 0.5)
         for part in np.unique(self._parts):
             inside, weights = self._parts == part, weigh(candidates, part)
@@ -91,14 +91,19 @@ class OutOfFold:
         return lambda probabilities: -np.log(probabilities) @ weight
 
 
-def greedy_weights(table: np.ndarray, loss: Loss, size: int) -> np.ndarray:
-    """Add whichever row of `table` lowers the loss of their mean most, again and again."""
+def greedy_weights(table: np.ndarray, loss: Loss, size: int, shares: Any = 0.0) -> np.ndarray:
+    """Add whichever row of `table` lowers the loss of their mean most, again and again.
+
+    The `shares` of the rows that are used add up to at most 1.
+    """
     counts, total = np.zeros(len(table)), np.zeros_like(table[0])
     best_loss, best = np.inf, counts
     for turn in range(1, max(_ROUNDS, size) + 1):
         losses = loss((total + table) / turn)
-        if np.count_nonzero(counts) == size:
-            losses[counts == 0] = np.inf
+        is_barred = (np.count_nonzero(counts) == size) | (
+            shares + (shares * (counts > 0)).sum() > 1
+        )
+        losses[(counts == 0) & is_barred] = np.inf
         chosen = losses.argmin()
         counts[chosen] += 1
         total += table[chosen]
@@ -107,12 +112,10 @@ def greedy_weights(table: np.ndarray, loss: Loss, size: int) -> np.ndarray:
     return best
 
 
-def _predictions(candidate: Candidate) -> np.ndarray:
-    return np.concatenate([fold.predictions for fold in candidate.folds])
-
-
 def _mean(weights: Weights) -> Any:
-    return sum(weight * _predictions(candidate) for candidate, weight in weights.items())
+    return sum(
+        weight * joined_predictions(candidate.folds) for candidate, weight in weights.items()
+    )
 
 
 def _thinned(places: np.ndarray) -> np.ndarray:

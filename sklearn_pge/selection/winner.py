@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from sklearn_pge.evaluation.scoring import log_losses
-from sklearn_pge.evaluation.tasks import Candidate
+from sklearn_pge.evaluation.tasks import Candidate, joined_predictions
 from sklearn_pge.selection.base import Selected, Selection
 
 
@@ -22,11 +22,10 @@ class Winner(Selection):
             super().add(candidate)
 
     def _is_outclassed(self, candidate: Candidate, best: Candidate) -> bool:
-        rows = np.concatenate([fold.test for fold in self._problem.folds[: len(best.folds)]])
+        rows = self._problem.validation_rows(len(best.folds))
         y, classes = np.asarray(self._problem.y)[rows], self._problem.classes
         ours, theirs = (
-            log_losses(np.concatenate([fold.predictions for fold in rival.folds]), y, classes)
-            for rival in (candidate, best)
+            log_losses(joined_predictions(rival.folds), y, classes) for rival in (candidate, best)
         )
         return bool(best.merit - candidate.merit > (ours - theirs).std() / len(rows) ** 0.5)
 

@@ -1,19 +1,14 @@
 """Write a dict of steps, in scikit-learn's own style, as a Grammar."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
-
-import numpy as np
 
 from sklearn_pge.grammar import Grammar
 from sklearn_pge.grammar.errors import nearest
 from sklearn_pge.grammar.names import is_estimator
 from sklearn_pge.spaces.draft import Names
-
-_QUANTILES = (np.arange(1000) + 0.5) / 1000
+from sklearn_pge.spaces.values import write_values
 
 Alternative = tuple[Any, dict[str, Any]]
 
@@ -35,7 +30,9 @@ def grammar_of_steps(space: Mapping[str, Any]) -> Grammar:
             label = type(estimator).__name__
             seen[label] += 1
             name = names.put(label if classes[label] == 1 else f"{label}_{seen[label]}", estimator)
-            arguments = [f"{key}={_values(v, f'{name}_{key}', names)}" for key, v in grid.items()]
+            arguments = [
+                f"{key}={write_values(v, f'{name}_{key}', names)}" for key, v in grid.items()
+            ]
             options.append(f"{name}({', '.join(arguments)})" if arguments else name)
         lines.append(f"{rule} := {' | '.join(dict.fromkeys(options))}")
     start = f"{names.new('Steps')} := {' '.join(rules)}"
@@ -95,58 +92,3 @@ def _alternatives(step: str, given: Any) -> list[Alternative]:
                 )
         alternatives.append((estimator, dict(grid)))
     return alternatives
-
-
-def _values(values: Any, label: str, names: Names) -> str:
-    if hasattr(values, "rvs") or hasattr(values, "icdf"):
-        return _distribution(values, label, names)
-    if not isinstance(values, list | tuple | range | np.ndarray) or len(values) == 0:
-        raise TypeError(
-            f"The values of {label} must be a list with at least one value, or a scipy "
-            f"distribution; got {values!r}."
-        )
-    return " | ".join(dict.fromkeys(_value(value, label, names) for value in values))
-
-
-def _value(value: Any, label: str, names: Names) -> str:
-    if isinstance(value, np.generic):
-        value = value.item()
-    if _is_literal(value):
-        return repr(value)
-    own_name = type(value).__name__ if is_estimator(value) else getattr(value, "__name__", label)
-    return names.put(own_name, value)
-
-
-def _is_literal(value: Any) -> bool:
-    if type(value) in (tuple, list):
-        return all(map(_is_literal, value))
-    if type(value) in (int, float):
-        return math.isfinite(value) and abs(value) <= 1e300
-    return value is None or type(value) in (bool, str)
-
-
-def _distribution(distribution: Any, label: str, names: Names) -> str:
-    """Write a range where one is the same distribution, and otherwise go by its quantiles."""
-    family = getattr(getattr(distribution, "dist", None), "name", None)
-    if family in ("uniform", "randint", "loguniform", "reciprocal"):
-        low, high = map(float, distribution.support())
-        if family == "uniform":
-            return f"f({low!r}, {high!r})"
-        if family == "randint":
-            return f"i({int(low)}, {int(high)})"
-        # A shifted one is no longer uniform in the logarithm.
-        if low > 0 and math.isclose(distribution.median(), math.sqrt(low * high)):
-            return f"log({low!r}, {high!r})"
-    if inverse := getattr(distribution, "ppf", None) or getattr(distribution, "icdf", None):
-        values = inverse(_QUANTILES)
-        if hasattr(distribution, "pmf") and (values % 1 == 0).all():
-            values = values.astype(int)
-    else:
-        state = np.random.RandomState(0)
-        values = np.array([distribution.rvs(random_state=state) for _ in _QUANTILES])
-    levels, counts = np.unique(values, return_counts=True, axis=0)
-    if len(levels) <= 50 or values.ndim > 1 or values.dtype.kind not in "iuf":
-        shares = zip(levels.tolist(), counts.tolist(), strict=True)
-        return " | ".join(f"{_value(level, label, names)} @ {count}" for level, count in shares)
-    # A table, because a distribution's pickle holds the global random state.
-    return f"{names.put(label, partial(np.quantile, values, method='nearest'))}(q=f(0, 1))"

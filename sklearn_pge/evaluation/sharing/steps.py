@@ -108,7 +108,7 @@ class StepFitter:
         return model
 
     def _shared(self, step: Any, rows: Rows, addressed: Metadata) -> Fitted:
-        if type(step) is Pipeline and not step.transform_input:
+        if type(step) is Pipeline and not (step.transform_input or addressed):
             fitted = self.fit_steps(step.steps, rows)
             return fitted._replace(step=with_steps(step, fitted.step))
         key = self.cache.key(rows.key, step, sorted(addressed))
