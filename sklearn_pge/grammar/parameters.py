@@ -68,10 +68,10 @@ class ParameterGrammar(Grammar):
 
     def with_distributions(self, distributions: Mapping[Any, Any]) -> Self:
         state = super().with_distributions(distributions).__getstate__()
-        return type(self)(**state | {"starts": self.starts})
+        return type(self)(**{**state, "starts": self.starts})
 
     def with_starts(self, starts: Iterable[Mapping[str, Any]]) -> Self:
-        return type(self)(**self.__getstate__() | {"starts": starts})
+        return type(self)(**{**self.__getstate__(), "starts": starts})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(vars(type(self)(**state)))
@@ -93,10 +93,10 @@ class ParameterGrammar(Grammar):
         return {self._grids, *(node for call in self._calls for node in call.walk())}
 
     def _with_values(self, derivation: Derivation) -> Derivation:
-        term: Any = derivation.term
-        arguments = _arguments(term.children[-1] if isinstance(term, Sequence) else term)
+        term = derivation.term
+        call: Any = term.children[-1] if isinstance(term, Sequence) else term
         before = tuple(d for d in derivation.decisions if d.site.node not in self._of_model)
-        values = {key: self._value(node) for key, node in arguments.items()}
+        values = {key: self._value(node) for key, node in _arguments(call).items()}
         return _WithValues(derivation, Derivation(before, term).params | values)
 
     def _value(self, node: Node) -> Any:

@@ -81,8 +81,8 @@ class Ensemble(Selection):
             candidates = [c for c in candidates if self._may_be_fitted(c)]
         # Few rows, or a metric unlike the loss, can mislead the weights. Equal ones need fewer.
         equal = (partial(_best_alike, n, self._latency) for n in (5, 3, 2) if n <= self._size)
-        weigh: Weigh
-        for weigh in [self._weigh, *equal] if candidates[1:] else ():
+        ways: list[Weigh] = [self._weigh, *equal]
+        for weigh in ways if candidates[1:] else ():
             self._score = self._rows.score(candidates, weigh)
             self._is_mixed = self._score >= best.estimate
             if self._is_mixed:
