@@ -1,4 +1,4 @@
-"""What a fitted search found, and why. Reads only a search's public attributes."""
+"""Explain a fitted search and its model: tables, plots, an HTML report and Python source."""
 
 from sklearn_pge.inspection.decision_plots import (
     DecisionImportanceDisplay,
@@ -8,6 +8,7 @@ from sklearn_pge.inspection.decision_plots import (
 from sklearn_pge.inspection.export import to_python
 from sklearn_pge.inspection.gain import improvement_interval, normalized_score
 from sklearn_pge.inspection.importance import DecisionImportance, decision_importance
+from sklearn_pge.inspection.permutation import column_importance
 from sklearn_pge.inspection.report import write_report
 from sklearn_pge.inspection.score_plots import (
     ParetoFrontDisplay,
@@ -27,6 +28,7 @@ __all__ = [
     "ProgressDisplay",
     "ScoreDensityDisplay",
     "StatusDisplay",
+    "column_importance",
     "decision_importance",
     "failures",
     "improvement_interval",

@@ -16,13 +16,10 @@ from sklearn_pge.inspection.decisions import find_record, records_of
 from sklearn_pge.inspection.display import (
     AS_TEXT,
     BLUE,
-    GREEN,
+    COLOURS,
     GREY,
-    ORANGE,
-    PINK,
     RED,
     SKY,
-    YELLOW,
     Display,
     label,
     legend,
@@ -32,7 +29,6 @@ from sklearn_pge.inspection.importance import DecisionImportance, decision_impor
 from sklearn_pge.inspection.learning import Path, paths_of
 from sklearn_pge.inspection.results import estimated_scores, metric_name
 
-_COLOURS = [BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW]
 _OPTIONS_SHOWN = 8
 _LABELLED_CELLS = 100
 
@@ -313,8 +309,8 @@ def chosen_paths(search: Any, decisions: int | Sequence[str]) -> list[Path]:
 
 def _draw_choice(panel: Any, path: Path, node: Choice) -> None:
     shares, names = path.distributions, option_labels(node.labels, 28)
-    widest = np.argsort(-shares.max(axis=0), kind="stable")[: len(_COLOURS)]
-    colours = dict(zip(np.sort(widest), _COLOURS, strict=False))
+    widest = np.argsort(-shares.max(axis=0), kind="stable")[: len(COLOURS)]
+    colours = dict(zip(np.sort(widest), COLOURS, strict=False))
     fills = [colours.get(option, GREY) for option in range(len(names))]
     bands = panel.stackplot(path.candidates, shares.T, colors=fills, alpha=0.8, linewidth=0)
     shown = sorted(widest, reverse=True)

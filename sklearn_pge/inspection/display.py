@@ -9,6 +9,7 @@ from typing import Any, Self
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
 SKY, PINK, YELLOW, GREY = "#56b4e9", "#cc79a7", "#f0e442", "#999999"
+COLOURS = [BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW]
 # Keywords for any text that a user may have written, where "$" is a currency.
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 

@@ -21,21 +21,29 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import check_scalar, get_tags
 
 from sklearn_pge.columns import ColumnReader
+from sklearn_pge.evaluation.metadata import stated_requests
 from sklearn_pge.grammar.names import is_estimator
 from sklearn_pge.inspection.results import results_of, winning_row
 from sklearn_pge.inspection.source import WIDTH, Code, Module
 
 _REDUCIBLE = (attrgetter, itemgetter, methodcaller, range, slice)
 _BRACKETS: dict[type, tuple[str, str]] = {list: ("[", "]"), tuple: ("(", ")")}
+_GROUPS = """
+# A step of this pipeline cross-validates by group, so fit needs the groups:
+#     import sklearn
+#     with sklearn.config_context(enable_metadata_routing=True):
+#         pipeline.fit(X, y, groups=groups)
+"""
 
 
 def to_python(search: Any, index: int | None = None, *, standalone: bool = True) -> str:
-    """Source, imports included, that defines `pipeline`: the winner, seeded and unfitted.
+    """Export the best pipeline as Python source that defines `pipeline`, seeded and unfitted.
 
     Fitted on the same data it predicts the same as a search whose `refitted_` is True. For tables
     and text it needs nothing of this package, unless `standalone` is False. Your own classes and
     functions are imported from where you defined them. What has no source, such as a lambda or a
-    frozen fitted model, is written as a pickle, with a warning.
+    frozen fitted model, is written as a pickle, with a warning. Where `fit` needs `groups`, a
+    comment at the end shows how to pass them.
 
     Parameters
     ----------
@@ -75,7 +83,7 @@ def to_python(search: Any, index: int | None = None, *, standalone: bool = True)
             "classes at the top level of a module are imported instead.",
             stacklevel=2,
         )
-    return writer.module.text(code.after("pipeline = "))
+    return writer.module.text(code.after("pipeline = ")) + _GROUPS * _needs_groups(pipeline)
 
 
 def unfitted_winner(search: Any, index: int | None = None) -> Pipeline:
@@ -89,6 +97,13 @@ def unfitted_winner(search: Any, index: int | None = None) -> Pipeline:
 
 def _holds_reader(pipeline: Pipeline) -> bool:
     return any(type(value) is ColumnReader for value in pipeline.get_params().values())
+
+
+def _needs_groups(pipeline: Pipeline) -> bool:
+    splitters = (
+        value for value in pipeline.get_params().values() if hasattr(value, "get_n_splits")
+    )
+    return any("groups" in stated_requests(splitter, "split") for splitter in splitters)
 
 
 def stated_arguments(value: Any) -> dict[str, Any]:

@@ -1,10 +1,18 @@
 """HTML as a tree of elements, in which every string is text and is escaped when written."""
 
+import io
 import math
+import warnings
+from base64 import b64encode
+from collections.abc import Callable
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import pandas as pd
+
+from sklearn_pge.inspection.display import Display, load_matplotlib
+
+_UNFOLDED = 30
 
 
 def tag(name: str, /, *children: Any, **attributes: str) -> Element:
@@ -40,3 +48,34 @@ def shown(value: Any) -> Any:
     if math.isnan(value):
         return "n/a"
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:#.4g}"
+
+
+def cards(facts: dict[str, Any]) -> Element:
+    """A row of headline numbers, without those that are None."""
+    known = {name: value for name, value in facts.items() if value is not None}
+    return tag("dl", *(tag("div", tag("dt", n), tag("dd", shown(v))) for n, v in known.items()))
+
+
+def folded(content: Element, count: int, noun: str) -> Element:
+    """A list of `count` things, behind a click if it is long."""
+    if count <= _UNFOLDED:
+        return content
+    return tag("details", tag("summary", f"All {count:,} {noun}"), content)
+
+
+def figure(
+    draw: Callable[..., Any], caption: str, size: tuple[float, float] = Display.figsize
+) -> Element:
+    """What `draw` puts on the Axes `ax`, as an embedded image."""
+    # Not through pyplot, which would open windows and keep the figures.
+    canvas = load_matplotlib("matplotlib.figure").Figure(size, layout="constrained")
+    picture = io.BytesIO()
+    # Text stays text: "$" is a currency, and the browser's fonts have letters that ours lack.
+    as_text = {"svg.fonttype": "none", "text.parse_math": False, "text.usetex": False}
+    as_text["axes.formatter.use_mathtext"] = False
+    with load_matplotlib("matplotlib").rc_context(as_text), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        draw(ax=canvas.subplots())
+        canvas.savefig(picture, format="svg", dpi=150, metadata={"Date": None})
+    source = f"data:image/svg+xml;base64,{b64encode(picture.getvalue()).decode()}"
+    return tag("figure", tag("img", src=source, alt=caption), tag("figcaption", caption))

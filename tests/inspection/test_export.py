@@ -230,3 +230,16 @@ def test_a_search_that_did_not_refit_or_name_a_winner():
     assert type(run(to_python(search.fit(*load_iris(return_X_y=True))))[0]) is GaussianNB
     with pytest.raises(ValueError, match="index == 2"):
         to_python(search, 2)
+
+
+@pytest.mark.parametrize("splitter", ["GroupKFold", "KFold"])
+def test_code_says_where_it_needs_groups(splitter):
+    X, y = load_iris(return_X_y=True)
+    groups = np.arange(len(y)) % 15
+    grammar = Grammar(f"Model := TargetEncoder(cv={splitter}(n_splits=3)) GaussianNB()")
+    search = GrammarSearchCV(grammar, cv=2, random_state=0).fit(X, y, groups=groups)
+    source = to_python(search)
+    assert ("groups" in source) == (splitter == "GroupKFold")
+    if "groups" in source:
+        exec(source.replace("#     ", ""), scope := {"X": X, "y": y, "groups": groups})
+        np.testing.assert_allclose(scope["pipeline"].predict_proba(X), search.predict_proba(X))

@@ -1,4 +1,3 @@
-import base64
 import copy
 import html
 import json
@@ -7,20 +6,18 @@ import shutil
 import subprocess
 import sys
 import time
-from html.parser import HTMLParser
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from matplotlib import pyplot
 from planted import planted_preprocessing, planted_search
+from report_page import MARKUP, Page
 from sklearn.datasets import load_iris
 
 from sklearn_pge import Grammar, GrammarSearchCV
-from sklearn_pge.inspection import to_python, write_report
+from sklearn_pge.inspection import decision_importance, to_python, write_report
 
-MARKUP = "</pre><u id='mine'>&amp; $5 \\nope$ 日本語\x07"
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
 # The report allows no script, so a page around it asks the browser what it made of it.
 PROBE = """<iframe src="report.html" width="1200" height="800"></iframe><pre></pre><script>
@@ -36,22 +33,6 @@ onload = () => {
   });
 };
 </script>"""
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.links, self.text = set(), [], ""
-        self.feed(path.read_text("utf-8"))
-        sources = [link.partition(",")[2] for link in self.links if link.startswith("data:")]
-        self.pictures = [ElementTree.fromstring(base64.b64decode(source)) for source in sources]
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.links += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, data):
-        self.text += data
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +51,7 @@ def marked_up():
 def test_report_is_whole_and_needs_no_network(search, tmp_path):
     figures = pyplot.get_fignums()
     page = Page(write_report(search, str(tmp_path / "report.html")))
-    assert len(page.pictures) == 7
+    assert len(page.pictures) == 6 + (decision_importance(search).cv_r2 >= 0.1)
     assert all(link.startswith(("#", "data:")) for link in page.links)
     assert not page.tags & {"script", "link", "iframe"}
     assert to_python(search) in page.text
@@ -83,7 +64,7 @@ def test_report_is_whole_and_needs_no_network(search, tmp_path):
 def test_what_users_wrote_stays_text(marked_up, tmp_path):
     page = Page(write_report(marked_up, tmp_path / "report.html"))
     assert "u" not in page.tags
-    assert MARKUP in page.text.partition("Winner\n")[0]
+    assert MARKUP in page.text.partition("As Python")[0]
     assert "The 'kernel' parameter of SVC" in page.text
     assert MARKUP[:-1] in "".join(page.pictures[0].itertext())
 
@@ -97,7 +78,7 @@ def test_report_in_a_browser(marked_up, tmp_path):
     command += [f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "probe.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120).stdout
     seen = json.loads(html.unescape(re.search("<pre>(.*?)</pre>", dom, re.DOTALL)[1]))
-    assert len(seen["widths"]) == 7
+    assert len(seen["widths"]) == len(Page(tmp_path / "report.html").pictures)
     assert min(seen["widths"]) > 300
     assert (seen["overflow"], seen["styled"], seen["mine"]) == (0, "flex", 0)
     assert seen["code"] == to_python(marked_up)
@@ -120,6 +101,17 @@ def test_report_of_a_search_with_little_to_tell(make, tmp_path):
     page = Page(write_report(make(), tmp_path / "report.html"))
     assert "pipeline = " in page.text
     assert not re.search(r"\bnan\b", page.text)
+
+
+@pytest.mark.filterwarnings("ignore:No source can stand")
+@pytest.mark.parametrize("is_noise", [False, True])
+def test_effects_are_shown_only_where_they_hold_in_cross_validation(is_noise, tmp_path):
+    def score(a):
+        return np.random.default_rng(int(a * 1e9)).random() if is_noise else a
+
+    search = planted_search("Model := M(a=f(0, 1))", score, strategy="random", n_iter=40)
+    page = Page(write_report(search, tmp_path / "report.html"))
+    assert ("effect on" in page.drawn) == ("All effects" in page.text) == (not is_noise)
 
 
 def test_report_of_an_ensemble(tmp_path):
