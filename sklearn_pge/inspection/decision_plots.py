@@ -1,4 +1,4 @@
-"""Plots of the decisions: what they are worth, alone and in pairs, and what was learned of them."""
+"""Plots of the decisions: their effects, alone and in pairs, and their learned probabilities."""
 
 import math
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ _LABELLED_CELLS = 100
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class DecisionImportanceDisplay(Display):
-    """The effect of each option of the most important decisions, with two standard errors.
+    """Bar plot of `decision_importance`: each option's effect, ± two standard errors.
 
     Make one with `from_estimator`.
 
@@ -43,7 +43,7 @@ class DecisionImportanceDisplay(Display):
     ----------
     importance : DecisionImportance
     n_decisions : int, default=6
-        How many decisions to show. Of one with over eight options, the four best and worst are.
+        How many decisions to show. Each shows at most its four best and four worst options.
     score_name : str, default="score"
 
     Attributes
@@ -110,7 +110,7 @@ class DecisionImportanceDisplay(Display):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class HeatmapDisplay(Display):
-    """The best score for each pair of options of two decisions. Untried pairs are blank.
+    """Heat map of the best score by two steps or hyperparameters. Untried pairs are blank.
 
     Make one with `from_estimator`.
 
@@ -157,10 +157,10 @@ class HeatmapDisplay(Display):
         ----------
         search : fitted GrammarSearchCV or DataPipelineSearchCV
         x, y : str, default=None
-            Two decisions, named as by `decision_importance`. With neither, two important ones
-            that many candidates made together.
+            Two decisions, named as in `decision_importance`. By default, two important ones
+            that often occur in the same pipeline.
         n_bins : int, default=6
-            The most bins for a range. They hold about equally many candidates.
+            The maximum number of quantile bins for a numeric range.
         ax : matplotlib Axes, default=None
         """
         check_scalar(n_bins, "n_bins", Integral, min_val=2)
@@ -219,9 +219,9 @@ def telling_pair(search: Any, importance: DecisionImportance) -> tuple[str, str]
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class LearnedGrammarDisplay(Display):
-    """The grammar's probabilities, from their start to what was learned: a panel a decision.
+    """Plot how the search learned to favour some options, with a panel for each decision.
 
-    A choice shows a band for each alternative, and a range the interval that PGE draws from.
+    A choice shows the probability of each option, and a range the interval that is sampled.
     For a search with another strategy it shows what PGE learns from the same candidates.
 
     Make one with `from_estimator`.
@@ -264,8 +264,8 @@ class LearnedGrammarDisplay(Display):
         ----------
         search : fitted GrammarSearchCV or DataPipelineSearchCV
         decisions : int or list of str, default=6
-            Their names, as by `decision_importance`, or how many of those that moved most and
-            were made most often.
+            Their names, as in `decision_importance`, or how many to pick among those that
+            changed most and occur most often.
         ax : matplotlib Axes, default=None
             The space to divide among the panels.
         """

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_regressor
 
 from sklearn_pge.columns import ColumnReader
 from sklearn_pge.columns.cells import Reading, as_text
@@ -24,7 +23,11 @@ _POINTS = 20
 _LEVELS = 10
 _PERIODS = 12
 _VIEWS = 2
-_CYCLES = {"month": calendar.month_abbr, "weekday": calendar.day_abbr, "hour": range(24)}
+_CYCLES: dict[str, Any] = {
+    "month": calendar.month_abbr,
+    "weekday": calendar.day_abbr,
+    "hour": range(24),
+}
 
 
 @dataclass(frozen=True)
@@ -44,27 +47,23 @@ class Curve:
 def curves_of(test: HeldOut, at: int) -> list[Curve]:
     """One for a number or a category, two for a date, and none for a text."""
     rng = np.random.default_rng(0)
-    rows = rng.permutation(test.n_rows)[:_ROWS]
-    weights = None
-    if test.weights is not None:
-        rows = rng.permutation(np.flatnonzero(test.weights))[:_ROWS]
-        weights = test.weights[rows]
+    weights = np.ones(test.n_rows) if test.weights is None else test.weights
+    rows = np.sort(rng.permutation(np.flatnonzero(weights))[:_ROWS])
     name, curves = test.columns.names[at], []
     for curve in _grids(name, test.columns.values(at), test.readings.get(name)):
-        if (n_points := len(curve.grid)) > 1:
-            donors = np.concatenate([rng.choice(own, len(rows)) for own in curve.donors])
-            outputs = _outputs(test.model, test.columns.mixed(np.tile(rows, n_points), at, donors))
-            means = np.average(outputs.reshape(n_points, len(rows), -1), 1, weights)
+        if len(curve.grid) > 1:
+            donors = [rng.choice(own, len(rows)) for own in curve.donors]
+            means = np.average(_outputs(test, rows, at, donors), 1, weights[rows])
             curves.append(replace(curve, means=means.T))
     return sorted(curves, key=lambda curve: -np.ptp(curve.means, axis=1).max())[:_VIEWS]
 
 
-def _outputs(model: Any, X: Any) -> np.ndarray:
-    if is_regressor(model):
-        return np.asarray(model.predict(X), dtype=float)
-    if hasattr(model, "predict_proba"):
-        return model.predict_proba(X)
-    return np.asarray(model.predict(X)).reshape(-1, 1) == model.classes_
+def _outputs(test: HeldOut, rows: np.ndarray, at: int, donors: list[np.ndarray]) -> np.ndarray:
+    """Of shape (n_points, n_rows, n_outputs)."""
+    if not test.can_stack:
+        return np.array([test.outputs(test.columns.mixed(rows, at, own)) for own in donors])
+    X = test.columns.mixed(np.tile(rows, len(donors)), at, np.concatenate(donors))
+    return test.outputs(X).reshape(len(donors), len(rows), -1)
 
 
 def _grids(name: str, values: pd.Series, reading: Reading | None) -> list[Curve]:

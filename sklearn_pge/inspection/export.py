@@ -1,4 +1,4 @@
-"""The winner as Python source."""
+"""Export a pipeline as Python source."""
 
 import inspect
 import math
@@ -49,10 +49,10 @@ def to_python(search: Any, index: int | None = None, *, standalone: bool = True)
     ----------
     search : fitted GrammarSearchCV or DataPipelineSearchCV
     index : int, default=None
-        A row of ``cv_results_`` to write in place of the winner or the ensemble.
+        A row of ``cv_results_`` to write instead of the best pipeline or the ensemble.
     standalone : bool, default=True
-        Whether the source of `ColumnReader` is written out above a pipeline that has one. False
-        imports it instead, which leaves a few dozen lines.
+        Whether to include the source of `ColumnReader`, if the pipeline has one. False imports
+        it instead, which makes the code a few dozen lines long.
 
     Returns
     -------

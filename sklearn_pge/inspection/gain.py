@@ -9,14 +9,14 @@ from sklearn_pge.inspection.results import best_rows, finished_scores, results_o
 
 
 def normalized_score(search: Any, space: Any) -> float:
-    """The best score of a search, on a scale from the worst pipeline of its space to the best.
+    """Rescale a search's best score so that the worst possible pipeline is 0 and the best is 1.
 
     Parameters
     ----------
     search : fitted GrammarSearchCV or DataPipelineSearchCV
     space : fitted search, or array-like of float
         The scores of the whole space on the same folds, or only its lowest and highest. NaN is
-        left out. A search for this is exhaustive, with ``racing=False``.
+        ignored. Get them from a search with ``strategy="exhaustive"`` and ``racing=False``.
 
     Returns
     -------
@@ -57,7 +57,7 @@ def normalized_score(search: Any, space: Any) -> float:
 
 
 def improvement_interval(search: Any, baseline: float | None = None) -> tuple[int, int] | None:
-    """How many candidates a search needed to beat the baseline, and to reach its best score.
+    """Count the candidates that a search needed to beat the baseline, and to reach its best.
 
     Parameters
     ----------

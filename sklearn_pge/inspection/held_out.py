@@ -1,6 +1,5 @@
 """A search's model with test data, and its scores there by the search's own metric."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -37,6 +36,11 @@ class HeldOut:
             raise TypeError(f"No scorer takes {min(unused)!r}.")
 
     @cached_property
+    def predictions(self) -> Predictions:
+        """The model, remembering what it predicts for all of X."""
+        return Predictions(self.model)
+
+    @cached_property
     def columns(self) -> RawColumns:
         return RawColumns(self.X)
 
@@ -63,16 +67,43 @@ class HeldOut:
         scores, _ = self.scoring(model, X, y, take_rows(self.metadata, rows, self.n_rows))
         return scores[self.scoring.target(scores)]
 
-    def scores(self, samples: Sequence[np.ndarray], at: int, donors: np.ndarray) -> np.ndarray:
-        """The score on each sample of rows, with column `at` taken from its row of `donors`."""
-        if self.scoring.needs_pipeline or None in self.scoring.scorers.values():
+    @property
+    def needs_pipeline(self) -> bool:
+        """Whether scoring takes more than predictions, as the model's own `score` may."""
+        return self.scoring.needs_pipeline or None in self.scoring.scorers.values()
+
+    def outputs(self, X: Any) -> np.ndarray:
+        """A regressor's predictions as one column, or a classifier's as one for each class."""
+        if is_classifier(self.model) and hasattr(self.model, "predict_proba"):
+            return self.model.predict_proba(X)
+        predicted = np.reshape(self.model.predict(X), (-1, 1))
+        return predicted == self.model.classes_ if is_classifier(self.model) else predicted
+
+    @cached_property
+    def can_stack(self) -> bool:
+        """Whether several samples may be predicted as one X, which saves a pipeline's overhead.
+
+        Not so where a step looks at the index, or at other rows.
+        """
+        if self.target is None:
+            return False
+        rows = np.arange(self.n_rows)[-50:]
+        alone, twice = (self.columns.mixed(r, 0, r) for r in (rows, np.tile(rows, 2)))
+        expected = np.tile(self.outputs(alone), (2, 1))
+        try:
+            return np.allclose(self.outputs(twice), expected, rtol=1e-4, atol=0)
+        except Exception:  # a user's step may raise anything on rows that it does not know
+            return False
+
+    def scores(self, samples: np.ndarray, at: int, donors: np.ndarray) -> np.ndarray:
+        """The score on each row of `samples`, with column `at` taken from that of `donors`."""
+        if self.needs_pipeline or not self.can_stack:
             pairs = zip(samples, donors, strict=True)
             return np.array(
                 [self.score(self.model, self.columns.mixed(r, at, d), r) for r, d in pairs]
             )
-        # One call predicts all samples, since on few rows a pipeline's time is mostly overhead.
-        X = self.columns.mixed(np.ravel(samples), at, donors.ravel())
-        whole, size = Predictions(self.model), len(samples[0])
+        X = self.columns.mixed(samples.ravel(), at, donors.ravel())
+        whole, size = Predictions(self.model), samples.shape[1]
         parts = (_Part(whole, slice(start, start + size)) for start in range(0, donors.size, size))
         return np.array([self.score(p, X, rows) for p, rows in zip(parts, samples, strict=True)])
 
@@ -90,10 +121,7 @@ class _Part(Predictions):
             return attribute
 
         def method(X: Any) -> Any:
-            found = attribute(X)
-            # With several outputs, predict_proba gives an array for each.
-            is_listed = isinstance(found, list) and name == "predict_proba"
-            return [each[self.rows] for each in found] if is_listed else found[self.rows]
+            return attribute(X)[self.rows]
 
         method.__name__ = name
         return method

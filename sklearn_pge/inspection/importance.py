@@ -22,20 +22,21 @@ class DecisionImportance:
     Attributes
     ----------
     effects : DataFrame
-        A row for each option, the most important decision first. ``effect`` is what the option
-        adds to the score, other decisions being equal, beside the average candidate that made this
-        ``decision``; ``std_error`` is its uncertainty. Of the ``n_tried`` candidates with the
-        option, ``n_failed`` have no score. If none has one, the effect is NaN.
+        A row for each ``option`` of each ``decision``, the most important decision first.
+        ``effect`` is how much the option raises the score above the average of the candidates
+        that made this decision, all else being equal, and ``std_error`` is its standard error.
+        ``n_tried`` candidates had the option, and ``n_failed`` of them have no score. If all
+        failed, the effect is NaN.
     importances : Series
-        By decision: the standard deviation, over all candidates, of what it adds to the score.
+        For each decision, the standard deviation of its effect over all candidates.
     r2 : float
-        The share of the variance in score that the fit explains. NaN if all scores are equal.
+        R² of the regression on the candidates that it was fitted on. NaN if all scores are equal.
     cv_r2 : float
-        The same for each candidate when it is left out of the fit. Trust this one.
+        Its leave-one-out R². Near or below 0, the effects are noise.
     n_candidates : int
         How many candidates had a score to fit.
     n_clipped : int
-        How many of them diverged, and were counted as merely very bad.
+        How many of those scores were extremely low, and were clipped.
     """
 
     effects: pd.DataFrame
@@ -61,14 +62,15 @@ class _Term(NamedTuple):
 
 
 def decision_importance(search: Any) -> DecisionImportance:
-    """Estimate what each decision of the grammar does to the score.
+    """Hyperparameter importance: estimate how each choice in the search changes the score.
 
-    The score is fitted as a sum of one term for each decision: a constant for each alternative,
-    or a parabola over a range, which is reported for its lower, middle and upper third of trials.
-    An alternative's effect is averaged over the decisions inside it. The regression is Bayesian
-    ridge, so it also works with fewer candidates than options, and options that were only ever
-    tried together get a large uncertainty. Candidates that racing dropped count with their
-    ``estimate``; those that failed are counted but not fitted.
+    A decision is a choice of step or a hyperparameter, and its options are the values tried. A
+    Bayesian ridge regression predicts each candidate's score from its decisions, so it also works
+    with fewer candidates than options. Options that were only tried together get large errors.
+
+    A numeric range is fitted as a parabola, and reported for the lower, middle and upper third of
+    the values tried. A step's effect is averaged over its own hyperparameters. Candidates that
+    racing dropped count with their ``estimate``; those that failed are counted but not fitted.
 
     Parameters
     ----------
@@ -77,7 +79,7 @@ def decision_importance(search: Any) -> DecisionImportance:
     Returns
     -------
     DecisionImportance
-        It leaves out the decisions that all candidates made alike.
+        Decisions with the same value in all candidates are left out.
 
     Examples
     --------

@@ -12,8 +12,6 @@ import pandas as pd
 
 from sklearn_pge.inspection.display import Display, load_matplotlib
 
-_UNFOLDED = 30
-
 
 def tag(name: str, /, *children: Any, **attributes: str) -> Element:
     """An element. A child that is not one is text; ``class_`` is the attribute "class"."""
@@ -54,13 +52,6 @@ def cards(facts: dict[str, Any]) -> Element:
     """A row of headline numbers, without those that are None."""
     known = {name: value for name, value in facts.items() if value is not None}
     return tag("dl", *(tag("div", tag("dt", n), tag("dd", shown(v))) for n, v in known.items()))
-
-
-def folded(content: Element, count: int, noun: str) -> Element:
-    """A list of `count` things, behind a click if it is long."""
-    if count <= _UNFOLDED:
-        return content
-    return tag("details", tag("summary", f"All {count:,} {noun}"), content)
 
 
 def figure(

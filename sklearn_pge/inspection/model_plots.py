@@ -20,15 +20,15 @@ from sklearn_pge.inspection.display import (
 )
 
 PANELS_ACROSS = 3
-CLASSES_IN_MATRIX = 20
+_CLASSES_IN_MATRIX = 20
 _SCATTERED_ROWS = 1000
 
 
-def draw_importances(table: pd.DataFrame, metric: str, ax: Any) -> None:
+def draw_importances(table: pd.DataFrame, change: str, ax: Any) -> None:
     places = np.arange(len(table))
     ax.barh(places, table["importance"], xerr=table["std"], color=BLUE, error_kw={"lw": 0.8})
     ax.set_yticks(places, option_labels(table.index, 36))
-    ax.set(ylim=(len(table) - 0.4, -0.6), xlabel=f"{label(metric, 60)} when shuffled")
+    ax.set(ylim=(len(table) - 0.4, -0.6), xlabel=f"{label(change, 60)} when shuffled")
     ax.axvline(0, color="black", linewidth=0.8)
     ax.tick_params(axis="y", length=0)
     ax.spines[["top", "right", "left"]].set_visible(False)
@@ -86,7 +86,7 @@ def _name_ticks(ax: Any, names: list[str], room: int) -> None:
 def draw_confusion(y: np.ndarray, predicted: np.ndarray, weights: Any, ax: Any) -> None:
     """Beyond a number of classes, the rarer ones count as one."""
     codes, classes = pd.factorize(np.concatenate([y, predicted]), sort=True)
-    kept = np.sort(np.argsort(-np.bincount(codes), kind="stable")[:CLASSES_IN_MATRIX])
+    kept = np.sort(np.argsort(-np.bincount(codes), kind="stable")[:_CLASSES_IN_MATRIX])
     names = option_labels(classes[kept], 22) + ["(others)"] * (len(classes) > len(kept))
     codes = np.where(np.isin(codes, kept), np.searchsorted(kept, codes), len(kept))
     counts = confusion_matrix(*np.split(codes, 2), labels=range(len(names)), sample_weight=weights)
@@ -94,6 +94,7 @@ def draw_confusion(y: np.ndarray, predicted: np.ndarray, weights: Any, ax: Any) 
         ax=ax,
         cmap="Blues",
         colorbar=False,
+        im_kw={"aspect": "auto"},
         values_format=",.0f" if counts.max() >= 100 else ".3g",
         text_kw={"size": min(11, 85 / len(names))},
     )
@@ -113,11 +114,11 @@ def draw_calibration(
         edges = chances[order][np.searchsorted(mass, np.arange(1, n_bins) / n_bins * mass[-1])]
         bins = np.searchsorted(edges, chances)
         total, true, predicted = (np.bincount(bins, weights * x) for x in (1, y == name, chances))
-        true, predicted = (sums[total > 0] / total[total > 0] for sums in (true, predicted))
-        CalibrationDisplay(true, predicted, chances).plot(ax=ax, color=colour, marker="o", ms=4)
+        shares = [sums[total > 0] / total[total > 0] for sums in (true, predicted)]
+        CalibrationDisplay(*shares, chances).plot(ax=ax, color=colour, marker="o", ms=4)
     ax.set(xlabel="Mean predicted probability", ylabel="Observed frequency")
     ax.spines[["top", "right"]].set_visible(False)
-    legend(ax, ax.lines, ["perfectly calibrated", *option_labels(probabilities, 22)], ncols=3)
+    legend(ax, ax.lines, ["perfectly calibrated", *option_labels(probabilities, 24)], ncols=2)
 
 
 def draw_errors(y: np.ndarray, predicted: np.ndarray, kind: str, ax: Any) -> None:

@@ -1,6 +1,7 @@
 """The sections of a report that describe the model, rather than the search."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from itertools import chain, islice
@@ -19,14 +20,15 @@ from sklearn_pge.evaluation.isolation import silenced
 from sklearn_pge.evaluation.scoring import Predictions, Scoring
 from sklearn_pge.inspection import model_plots
 from sklearn_pge.inspection.dependence import curves_of
-from sklearn_pge.inspection.display import COLOURS
+from sklearn_pge.inspection.display import label
 from sklearn_pge.inspection.held_out import HeldOut
-from sklearn_pge.inspection.markup import cards, figure, folded, table, tag
+from sklearn_pge.inspection.markup import cards, figure, table, tag
 from sklearn_pge.inspection.permutation import importances
 from sklearn_pge.metric import Probe, find_objective
 
 _BARS = 15
 _PANELS = 6
+_CLASSES = 6
 _MOST_SHUFFLED = 1000
 _USUAL = {
     "classifier": ["accuracy", "balanced_accuracy", "roc_auc", "neg_log_loss"],
@@ -39,7 +41,8 @@ _DROPPED = {"identifier": "an identifier: its values do not repeat", "constant":
 def score_section(test: HeldOut) -> list[Element]:
     own = partial(test.score, X=test.X, rows=np.arange(test.n_rows))
     name, sign = _plain(test.metric)
-    facts: dict[str, Any] = {f"model's {name}": sign * own(test.model)}
+    model = test.model if test.needs_pipeline else test.predictions
+    facts: dict[str, Any] = {f"model's {name}": sign * own(model)}
     note = f"{'Higher' if sign > 0 else 'Lower'} is better."
     parts = []
     if is_classifier(test.model) or is_regressor(test.model):
@@ -48,7 +51,7 @@ def score_section(test: HeldOut) -> list[Element]:
         if None not in test.scoring.scorers.values():
             facts[f"dummy's {name}"] = sign * _or_nan(partial(own, dummy))
         note += f" The dummy ignores the columns, and always predicts {rule} of the test rows."
-        parts = [tag("div", table(_usual_scores(test, dummy)), class_="narrow")]
+        parts = [_narrow(_usual_scores(test, dummy))]
     note += " The scores are weighted." * (test.weights is not None)
     return [cards(facts | {"test rows": f"{test.n_rows:,}"}), tag("p", note), *parts]
 
@@ -73,7 +76,7 @@ def _dummy(test: HeldOut) -> tuple[Any, str]:
 
 
 def _usual_scores(test: HeldOut, dummy: Any) -> pd.DataFrame:
-    models, rows = [Predictions(test.model), Predictions(dummy)], []
+    models, rows = [test.predictions, Predictions(dummy)], []
 
     def score(model: Any, metric: str) -> float:
         scoring = Scoring(metric, True, folds_lack_classes=True)
@@ -113,17 +116,17 @@ def importance_section(test: HeldOut) -> list[Element]:
         "Permutation importance: how much worse the test score gets when a column is shuffled, ± "
         "one standard deviation over 5 shuffles. Correlated columns can hide each other."
     )
+    listed = ranked.set_axis(pd.Index(map(str, ranked.index), name="column")).reset_index()
     draw = partial(model_plots.draw_importances, ranked[:_BARS], change)
     return [
         figure(draw, caption, (9, 0.9 + 0.26 * len(ranked[:_BARS]))),
-        tag("details", tag("summary", "All columns"), _narrow(ranked)),
+        tag("details", tag("summary", "All columns"), _narrow(listed)),
         *_dependence(test, ranked),
     ]
 
 
-def _narrow(ranked: pd.DataFrame) -> Element:
-    listed = ranked.set_axis(pd.Index(map(str, ranked.index), name="column")).reset_index()
-    return tag("div", table(listed), class_="narrow")
+def _narrow(frame: pd.DataFrame) -> Element:
+    return tag("div", table(frame), class_="narrow")
 
 
 def _dependence(test: HeldOut, ranked: pd.DataFrame) -> list[Element]:
@@ -137,7 +140,12 @@ def _dependence(test: HeldOut, ranked: pd.DataFrame) -> list[Element]:
     if is_classifier(test.model):
         outputs = {at: str(test.model.classes_[at]) for at in _shown_classes(test)}
         y_name = "probability" if hasattr(test.model, "predict_proba") else "share of predictions"
-        what = f"{y_name} of " + (f"“{outputs[1]}”" if len(outputs) == 1 else "each class")
+        what = f"{y_name} of each class"
+        if len(outputs) == 1:
+            (name,) = outputs.values()
+            what, y_name = f"{y_name} of “{name}”", f"{y_name} of\n“{label(name, 24)}”"
+        elif len(outputs) < len(test.model.classes_):
+            what = f"{y_name} of the {_CLASSES} most frequent classes"
     caption = (
         f"Partial dependence: the average {what} when one column is set to a value and the others "
         "stay as they are. Marks on an axis are deciles. This shows what the model does, not what "
@@ -149,22 +157,27 @@ def _dependence(test: HeldOut, ranked: pd.DataFrame) -> list[Element]:
 
 
 def _shown_classes(test: HeldOut) -> list[int]:
-    """The places of the second of two classes, or of the most frequent of more."""
+    """The places of the positive one of two classes, or of the most frequent of more."""
     classes = test.model.classes_
-    if len(classes) == 2:
-        return [1]
     counts = pd.Series(test.target).value_counts().reindex(classes, fill_value=0).to_numpy()
-    return sorted(np.argsort(-counts, kind="stable")[: len(COLOURS)].tolist())
+    if len(classes) == 2:
+        # The order of two names means nothing, and the rarer is usually the one of interest.
+        return [0 if isinstance(classes[0], str) and counts[0] < counts[1] else 1]
+    return sorted(np.argsort(-counts, kind="stable")[:_CLASSES].tolist())
 
 
 def readings_section(readings: dict[str, Reading], test: HeldOut | None) -> list[Element]:
     if not readings:
         note = "The model has no ColumnReader, so its first step gets the columns as they are."
         return [tag("p", note)] if hasattr(getattr(test, "X", None), "shape") else []
-    rows = [(name, *_described(reading)) for name, reading in readings.items()]
-    listed = table(pd.DataFrame(rows, columns=["column", "read as", "details"]))
-    note = "If one is wrong, correct it with AutoGrammar(task, columns={name: kind})."
-    return [folded(tag("div", listed, class_="narrow"), len(rows), "columns"), tag("p", note)]
+    alike = defaultdict(list)
+    for name, reading in readings.items():
+        alike[_described(reading)].append(name)
+    rows = [(kind, ", ".join(names), details) for (kind, details), names in sorted(alike.items())]
+    listed = pd.DataFrame(rows, columns=["read as", "columns", "details"])
+    listed = listed if listed["details"].any() else listed.drop(columns="details")
+    note = "To correct one, search with AutoGrammar(task, columns={name: kind})."
+    return [_narrow(listed), tag("p", note)]
 
 
 def _described(reading: Reading) -> tuple[str, str]:
@@ -196,13 +209,13 @@ def formulas_section(formulas: list[str]) -> list[Element]:
         return []
     listed = tag("ul", *(tag("li", tag("code", formula)) for formula in formulas))
     note = "The model also uses these features, which the search derived from your columns."
-    return [tag("p", note), folded(listed, len(formulas), "features")]
+    return [tag("p", note), listed]
 
 
 def errors_section(test: HeldOut) -> list[Element]:
     if (y := test.target) is None:
         return []
-    predicted, size = np.ravel(test.model.predict(test.X)), (5.4, 4.6)
+    predicted, size = np.ravel(test.predictions.predict(test.X)), (5.4, 4.6)
     if is_regressor(test.model):
         captions = {
             "actual_vs_predicted": "Up to 1,000 test rows. Perfect predictions lie on the line.",
@@ -214,7 +227,7 @@ def errors_section(test: HeldOut) -> list[Element]:
     draw = partial(model_plots.draw_confusion, y, predicted, test.weights)
     plots = [figure(draw, "Confusion matrix of the test rows. The diagonal is correct.", size)]
     if hasattr(test.model, "predict_proba"):
-        chances = test.model.predict_proba(test.X)
+        chances = test.predictions.predict_proba(test.X)
         by_class = {test.model.classes_[at]: chances[:, at] for at in _shown_classes(test)}
         draw = partial(model_plots.draw_calibration, y, by_class, test.weights)
         caption = "Calibration. On the dotted line, a predicted 70% comes true 70% of the time."

@@ -99,10 +99,10 @@ def importances(
     size = _sample_size(max_samples, len(used), strata)
     samples = np.array([_sample(strata, size / test.n_rows, rng) for _ in range(n_repeats)])
     donors = rng.permuted(samples, axis=1)
-    unshuffled = test.scores(list(samples), 0, samples)
+    unshuffled = test.scores(samples, 0, samples)
     if np.isnan(unshuffled).any():
         raise ValueError(f"The model's {test.metric} on this data is NaN, so it cannot drop.")
-    shuffled = Parallel(n_jobs)(delayed(test.scores)(list(samples), at, donors) for at in used)
+    shuffled = Parallel(n_jobs)(delayed(test.scores)(samples, at, donors) for at in used)
     drops = np.zeros((len(test.columns.names), n_repeats))
     drops[used] = unshuffled - np.reshape(shuffled, (len(used), n_repeats))
     labels = test.columns.labels

@@ -54,9 +54,9 @@ class RawColumns:
         if isinstance(X, pd.DataFrame):
             frame = X.take(rows)
             frame.isetitem(at, X.iloc[:, at].take(donors).set_axis(frame.index))
-            # A step that joins on row numbers needs them unique. Other labels may be data.
-            is_numbered = frame.index.dtype.kind in "iu" and frame.index.has_duplicates
-            return frame.reset_index(drop=True) if is_numbered else frame
+            # pandas cannot align repeated labels, and a step may need it to.
+            repeats_rows = frame.index.has_duplicates and X.index.is_unique
+            return frame.reset_index(drop=True) if repeats_rows else frame
         if isinstance(table := nw.from_native(X, pass_through=True), nw.DataFrame):
             return table[rows].with_columns(table.get_column(self.names[at])[donors]).to_native()
         if sparse.issparse(X):

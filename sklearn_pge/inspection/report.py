@@ -77,7 +77,7 @@ def write_report(
         "Which columns matter": test and model_sections.importance_section(test),
         "How columns were read": model_sections.readings_section(readings_of(model), test),
         "Formulas found": model_sections.formulas_section([]),
-        "Errors": test and model_sections.errors_section(test),
+        "Prediction errors": test and model_sections.errors_section(test),
     }
     # Without test data, the search's own score comes first.
     first = {} if test else {name: of_search[name] for name in ("Search", "Best pipeline")}

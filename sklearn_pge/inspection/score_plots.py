@@ -50,7 +50,9 @@ _VECTOR_POINTS = 500
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ProgressDisplay(Display):
-    """Each score, the best so far, and each generation's mean and spread, against the baseline.
+    """Plot the optimisation history: each score, the best so far, and the baseline.
+
+    It also shows the mean and standard deviation of each generation, a batch of candidates.
 
     Make one with `from_estimator`.
 
@@ -92,8 +94,8 @@ class ProgressDisplay(Display):
         search : fitted GrammarSearchCV or DataPipelineSearchCV
         x : {"time", "candidate"}, default="time"
         generation_size : int, default=None
-            Candidates to average. None is the strategy's population, or as many of them as give
-            at most 20 generations.
+            Candidates in a generation. None is the strategy's population size, or the multiple
+            of it that gives at most 20 generations.
         ax : matplotlib Axes, default=None
         """
         if x not in ("time", "candidate"):
@@ -140,7 +142,7 @@ class ProgressDisplay(Display):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class StatusDisplay(Display):
-    """How many candidates of each generation finished, were dropped, or failed and how.
+    """Bar plot of how many candidates finished, were dropped or failed, as the search went on.
 
     Make one with `from_estimator`.
 
@@ -187,7 +189,7 @@ class StatusDisplay(Display):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ScoreDensityDisplay(Display):
-    """The distribution of the candidates' scores, with the baseline and the best marked.
+    """Histogram of the candidates' scores, with the baseline and the best marked.
 
     Make one with `from_estimator`.
 
@@ -258,7 +260,7 @@ class ScoreDensityDisplay(Display):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ParetoFrontDisplay(Display):
-    """Score against prediction time, with the candidates of `pareto_front` marked by their rows.
+    """Plot score against prediction time, and label the candidates of `pareto_front` by row.
 
     Make one with `from_estimator`.
 
@@ -266,7 +268,7 @@ class ParetoFrontDisplay(Display):
     ----------
     scores, times : ndarray of shape (n_candidates,)
     front : ndarray of int
-        The rows on the front, the quickest first.
+        The rows on the front, the fastest first.
     score_name : str
 
     Attributes

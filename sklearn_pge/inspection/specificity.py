@@ -14,15 +14,15 @@ from sklearn_pge.inspection.results import best_rows, results_of
 
 
 def nmad(optima: Any, *, reference: Any = None, bounds: Any = None) -> pd.DataFrame | float:
-    """The normalised mean absolute deviation of optimal configurations (definition 5.1).
+    """Measure whether the same preprocessing is best for several models.
 
-    With each axis scaled to [0, 1], it is the distance from a reference to each algorithm's
-    nearest optimum, averaged over algorithms and axes. At 0 the reference is optimal for all;
-    the higher it is, the more the reference is particular to some.
+    NMAD is the normalised mean absolute deviation of Quemy (DOLAP 2019, definition 5.1): the
+    distance from one configuration to each model's nearest best one, averaged over models and
+    parameters. 0 means that it is best for all models. Higher, up to 1, means only for some.
 
-    For derivations the axes are the decisions that either of two pipelines makes. Numbers differ
-    by their share of the range (in logarithms for ``log``) or of the span of the alternatives.
-    Other alternatives differ by 0 or 1, and a decision that only one of the two makes by 1.
+    Two pipelines are compared on the decisions that either makes. Numbers differ by their share
+    of the range (in logarithms for ``log``) or of the span of the listed values. Other options
+    differ by 0 or 1, and a decision that only one of the two makes by 1.
 
     Parameters
     ----------
@@ -38,7 +38,7 @@ def nmad(optima: Any, *, reference: Any = None, bounds: Any = None) -> pd.DataFr
     Returns
     -------
     DataFrame or float
-        A float for a `reference`. Else a row for each distinct optimum, the most universal
+        A float for a `reference`. Else a row for each distinct optimum, the lowest NMAD
         first, with the columns ``point`` (a tuple, or params), ``nmad`` and ``optimal_for``.
 
     Examples

@@ -1,4 +1,4 @@
-"""Candidates as tables: the best, the quickest for their score, and the failed."""
+"""Candidates as tables: the leaderboard, the Pareto front and the failures."""
 
 import re
 from collections import Counter, defaultdict
@@ -24,20 +24,20 @@ _SUSPECTS = 3
 
 
 def leaderboard(search: Any, n: int | None = 10) -> pd.DataFrame:
-    """The best candidates that finished, the best first.
+    """List the best pipelines that finished cross-validation, the best first.
 
     Parameters
     ----------
     search : fitted GrammarSearchCV or DataPipelineSearchCV
     n : int or None, default=10
-        How many. None is all of them.
+        The number of rows. None lists all.
 
     Returns
     -------
     DataFrame
         Indexed by the row of ``cv_results_``, with ``rank``, the mean ``score`` and its ``std``
-        over folds, ``fit_time`` and ``score_time`` in seconds for a fold, and the ``pipeline``,
-        less the arguments that never varied and the switches that are at their defaults.
+        over folds, ``fit_time`` and ``score_time`` in seconds per fold, and the ``pipeline``.
+        That omits parameters that were not searched, and non-numeric ones at their defaults.
 
     Examples
     --------
@@ -58,14 +58,15 @@ def leaderboard(search: Any, n: int | None = 10) -> pd.DataFrame:
 
 
 def pareto_front(search: Any) -> pd.DataFrame:
-    """The candidates that no other beats in both score and prediction time, the quickest first.
+    """List the best trade-offs between score and prediction time, the fastest first.
 
-    The time is ``mean_score_time``: seconds to predict and score one validation fold.
+    A candidate is listed if no other is both better and faster. The time is ``mean_score_time``:
+    seconds to predict and score one validation fold.
 
     Parameters
     ----------
     search : fitted GrammarSearchCV or DataPipelineSearchCV
-        Only finished candidates count, so ``racing=False`` keeps more of the quick, weak ones.
+        Only finished candidates count, so ``racing=False`` keeps more of the fast, weak ones.
 
     Returns
     -------
@@ -94,9 +95,9 @@ def front_rows(search: Any) -> np.ndarray:
 
 
 def failures(search: Any) -> pd.DataFrame:
-    """The candidates that had errors, grouped by cause, the commonest first.
+    """List the errors of failed candidates, grouped by message, the most frequent first.
 
-    Messages that differ only in their numbers are one cause.
+    Messages that differ only in their numbers are grouped together.
 
     Parameters
     ----------
@@ -106,8 +107,8 @@ def failures(search: Any) -> pd.DataFrame:
     -------
     DataFrame
         With the ``count``, the ``status``, the first such ``error``, their ``rows`` in
-        ``cv_results_``, and as ``suspects`` up to three decisions that all of them share and
-        that were rarest elsewhere.
+        ``cv_results_``, and ``suspects``: up to three parameter values that all of them share
+        and that few other candidates have.
 
     Examples
     --------

@@ -109,6 +109,20 @@ def test_a_callable_scorer_gets_the_pipeline_and_the_rows_own_labels():
     pd.testing.assert_frame_equal(own, named)
 
 
+@pytest.mark.parametrize("missing", ["raises", "is zero"])
+def test_a_step_may_look_values_up_by_the_index(missing):
+    X, y = linear()
+    X = pd.DataFrame(X, index=range(1000, 1400))
+
+    def join(rows):
+        found = X[1].loc[rows.index] if missing == "raises" else X[1].reindex(rows.index).fillna(0)
+        return np.column_stack([rows[0] * found, rows[2]])
+
+    grammar = Grammar("Model := FunctionTransformer(join) Ridge()", namespace={"join": join})
+    search = GrammarSearchCV(grammar, cv=2).fit(X, y := X[0] * X[1])
+    assert column_importance(search, X, y).loc[0, "importance"] == pytest.approx(2, abs=0.2)
+
+
 def test_raw_columns_count_once_in_any_container(shop):
     search, X, y = shop
     before, found = X.copy(), column_importance(search, X, y)
@@ -129,8 +143,8 @@ def test_texts_are_one_column():
 
 
 def test_a_seed_fixes_it(shop):
-    first, again, other = (column_importance(*shop, random_state=seed) for seed in (1, 1, 2))
-    assert first.equals(again)
+    first, other = (column_importance(*shop, random_state=seed) for seed in (1, 2))
+    assert first.equals(column_importance(*shop, random_state=1, n_jobs=2))
     assert not first.equals(other)
 
 
@@ -138,7 +152,7 @@ def test_large_data_takes_one_bounded_prediction_for_each_column():
     X, y = linear(200_000)
     search = fitted("Model := Counting()", X[:50], y[:50])
     found = column_importance(search, X, y + np.random.default_rng(1).normal(size=len(y)))
-    assert search.best_estimator_[-1].calls == (25_000,) * 5
+    assert search.best_estimator_[-1].calls == (50, 100, *[25_000] * 5)
     # Each sample is compared with itself, so its luck does not count as importance.
     assert found.loc["x2"].tolist() == pytest.approx([0, 0], abs=1e-9)
 

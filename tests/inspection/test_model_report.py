@@ -28,8 +28,8 @@ def test_it_opens_with_the_model(tabular, tmp_path):
     assert page.links[:2] == ["#test-score", "#which-columns-matter"]
     assert f"model's accuracy{search.score(X, y):#.4g}" in page.text
     assert f"dummy's accuracy{np.mean(y == 'blame'):#.4g}" in page.text
-    assert "leftdatewritten as: %d/%m/%Y" in page.text
-    assert "keynot usedan identifier" in page.text
+    assert "dateleftwritten as: %d/%m/%Y" in page.text
+    assert "not usedid, keyan identifier" in page.text
     assert "refitted_" not in page.text
     assert all(words in page.drawn for words in ("notes", "True label", "Observed frequency"))
     assert pyplot.get_fignums() == figures
