@@ -18,7 +18,7 @@ from sklearn_pge.columns.number_inference import infer_number
 UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u9fff]")
 EMOJI = "[\u2600-\u27bf\u2b50\U0001f000-\U0001faff]"
 
-_ID_NAME = re.compile(r"(?i:(^|[\W_])id$|^id[\W_]|^index$|^unnamed: 0$)|[a-z]I[Dd]$")
+ID_NAME = re.compile(r"(?i:(^|[\W_])id$|^id[\W_]|^index$|^unnamed: 0$)|[a-z]I[Dd]$")
 _SAMPLE_ROWS = 2000
 _CONSTANT = {"kind": "drop", "reason": "constant"}
 _IDENTIFIER = {"kind": "drop", "reason": "identifier"}
@@ -54,7 +54,7 @@ def infer(name: str, values: pd.Series) -> tuple[Reading, str]:
     if all(map(is_number, present)):
         return _infer_numeric(name, np.array(cells, float)[codes]), ""
     is_unique = len(present) == len(values)
-    if is_unique and _ID_NAME.search(name) and all(as_text(cell).isdigit() for cell in cells):
+    if is_unique and ID_NAME.search(name) and all(as_text(cell).isdigit() for cell in cells):
         return dict(_IDENTIFIER), ""
     try:
         reading = _infer_parsed(present)
@@ -110,7 +110,7 @@ def _infer_numeric(name: str, numbers: np.ndarray) -> Reading:
     finite = np.isfinite(numbers)
     if not finite.any() or (finite.all() and numbers.min() == numbers.max()):
         return dict(_CONSTANT)
-    is_key = _ID_NAME.search(name) and finite.all() and (numbers % 1 == 0).all()
+    is_key = ID_NAME.search(name) and finite.all() and (numbers % 1 == 0).all()
     return dict(_IDENTIFIER) if is_key and pd.Index(numbers).is_unique else {"kind": "number"}
 
 

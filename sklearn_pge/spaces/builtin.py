@@ -11,10 +11,12 @@ from sklearn_pge.grammar import Grammar
 from sklearn_pge.metric import Probe, find_objective
 from sklearn_pge.rows import Dependence, find_dependence
 from sklearn_pge.spaces import priors, steps
+from sklearn_pge.spaces.derived import Derived
 from sklearn_pge.spaces.draft import Draft, with_distinct_starts
 from sklearn_pge.spaces.features import Features, sequence
 from sklearn_pge.spaces.models import Models
 from sklearn_pge.spaces.networks import add_mlp
+from sklearn_pge.spaces.roles import derive
 from sklearn_pge.spaces.starts import Start, table_starts
 from sklearn_pge.spaces.steps import Size
 from sklearn_pge.spaces.table import Table, as_input, describe
@@ -90,7 +92,9 @@ def write_grammar(X: Any, y: Any, task: str, use: Use) -> Grammar:
             f"Counts of words are sparse, which transform_output={output!r} cannot hold. "
             'Fit and predict inside sklearn.config_context(transform_output="default").'
         )
-    return (_sparse_grammar if table.stays_sparse else _table_grammar)(table, target)
+    if table.stays_sparse:
+        return _sparse_grammar(table, target)
+    return _table_grammar(table, target, derive(as_input(X), y, table, target, use.effort))
 
 
 def _sparse_grammar(table: Table, target: Target) -> Grammar:
@@ -98,10 +102,10 @@ def _sparse_grammar(table: Table, target: Target) -> Grammar:
     return draft.grammar(add_sparse(Features(draft, table, target), Models(draft, target)))
 
 
-def _table_grammar(table: Table, target: Target) -> Grammar:
+def _table_grammar(table: Table, target: Target, derived: list[Derived]) -> Grammar:
     prior = priors.load()[priors.shape(str(target.task), table.n_rows)]
     draft = Draft(prior["weights"])
-    features, models = Features(draft, table, target), Models(draft, target)
+    features, models = Features(draft, table, target, derived), Models(draft, target)
     add_table(features, models)
     grammar = draft.grammar()
     return with_distinct_starts(grammar, table_starts(grammar, features, models, prior["starts"]))
@@ -126,7 +130,7 @@ def _add_words(draft: Draft, features: Features, models: Models) -> None:
         features.add_tokens()
         models.add_sparse(counts=False)
         columns = features.columns(
-            numbers="Impute Scale", categories="Encode", text="Tokens Tfidf", sparse=True
+            numbers="Impute Scale", extras="ScaledExtras", categories="Encode", text="Tokens Tfidf", sparse=True
         )
         draft.add("SparseColumns", columns)
         draft.choose("SparseModel", SparseLinear=2, SparseSVM=1)
@@ -142,14 +146,14 @@ def _add_trees(draft: Draft, features: Features, models: Models) -> None:
         "ByTarget" in draft.rules and "ByTarget @ 2",
         narrow and "OneHot @ 1",
     )
-    columns = features.columns(numbers="", categories="TreeEncode", text="TopWords")
+    columns = features.columns(numbers="", extras="TreeExtras", categories="TreeEncode", text="TopWords")
     draft.add("TreeColumns", columns)
     wordless = copy.copy(features)
     wordless.texts = wordless.tags = []
     if (features.texts or features.tags) and (features.numbers or features.categories):
         # Words can take nine tenths of a tree's time, and add nothing.
         draft.add("WithWords", columns)
-        draft.add("WithoutWords", wordless.columns(numbers="", categories="TreeEncode", text=""))
+        draft.add("WithoutWords", wordless.columns(numbers="", extras="TreeExtras", categories="TreeEncode", text=""))
         draft.choose("TreeColumns", WithWords=2, WithoutWords=1)
     levels = [column.distinct for column in features.categories]
     native = [
@@ -157,7 +161,7 @@ def _add_trees(draft: Draft, features: Features, models: Models) -> None:
     ]
     models.add_boosting(size, impute=features.may_be_empty, native=native)
     if "NativeBoosting" in draft.rules:
-        draft.add("NativeColumns", wordless.columns(numbers="", categories="Ordinal", text=""))
+        draft.add("NativeColumns", wordless.columns(numbers="", extras="TreeExtras", categories="Ordinal", text=""))
         draft.add("Categorical", f"NativeColumns {models.deciding('NativeBoosting')}")
     models.add_forest(size)
     draft.choose("TreeModel", Boosting=5, Forest=2, CalibratedForest=1, Tree=0.2)
@@ -172,7 +176,7 @@ def _add_scaled(draft: Draft, features: Features, models: Models) -> None:
     features.add_scale(skippable=False)
     draft.choose("Encode", OneHot=3, ByTarget=1)
     draft.add(
-        "Columns", features.columns(numbers="Impute Scale", categories="Encode", text="TopWords")
+        "Columns", features.columns(numbers="Impute Scale", extras="ScaledExtras", categories="Encode", text="TopWords")
     )
     steps.add_select(draft, size, features.target)
     _add_balance(draft, size, features.target, interpolate=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -12,6 +12,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion
 from sklearn.preprocessing import FunctionTransformer
 
+from sklearn_pge.spaces.derived import Derived, add_derived
 from sklearn_pge.spaces.draft import Draft, call, clip
 from sklearn_pge.spaces.table import WORD_PATTERN, Column, Layout, Table, fixed_reader
 from sklearn_pge.spaces.target import Target
@@ -38,8 +39,10 @@ _DENSE_CELLS = 30_000_000
 class Features:
     """Writes the steps that read a table into a draft, and knows how wide their output is."""
 
-    def __init__(self, draft: Draft, table: Table, target: Target) -> None:
-        self.draft, self.table, self.target = draft, table, target
+    def __init__(
+        self, draft: Draft, table: Table, target: Target, derived: Sequence[Derived] = ()
+    ) -> None:
+        self.draft, self.table, self.target, self.derived = draft, table, target, derived
         self.numbers = table.of("number")
         self.categories = table.of("category")
         self.tags = table.of("tags")
@@ -51,6 +54,7 @@ class Features:
         self.max_words = clip(cells_a_row / max(len(self.texts), 1), 20, 200)
         self._add_encoders()
         self._explain()
+        add_derived(draft, derived, target)
 
     @property
     def number_width(self) -> int:
@@ -97,12 +101,18 @@ class Features:
         pick = stateless(itemgetter(self.texts[0].name))
         return sequence(self._first_step(), self.draft.put("pick_text", pick))
 
-    def columns(self, *, numbers: str, categories: str, text: str, sparse: bool = False) -> str:
-        """Return the steps that read X and send each kind of column through the given steps."""
-        if len(self.numbers) == len(self.table.columns):
+    def columns(
+        self, *, numbers: str, categories: str, text: str, sparse: bool = False, extras: str = ""
+    ) -> str:
+        """Return the steps that read X and send each kind of column through the given steps.
+
+        `extras` is the rule for a last branch, of derived features.
+        """
+        extras = extras if extras in self.draft.rules else ""
+        if len(self.numbers) == len(self.table.columns) and not extras:
             return sequence(self._first_step(), numbers) or "none"
         branches = []
-        if self.numbers:
+        if self.number_width:
             names = self._names("number", self.numbers)
             branches.append(f'("numbers", {numbers or "none"}, {names})')
         if self.categories:
@@ -114,12 +124,12 @@ class Features:
                 branches.append(f'("{kind}{number}", {named}, {column.name!r})')
         joined = call(
             "ColumnTransformer",
-            "[" + ",\n ".join(branches) + "]",
+            "[" + ",\n ".join(filter(None, [*branches, extras])) + "]",
             f"sparse_threshold={int(sparse and self.sparse_output)}",
             (self.sparse_output or not self.texts + self.tags)
             and "verbose_feature_names_out=False",
         )
-        return f"{self._first_step()}\n{joined}"
+        return f"{self._first_step()}\n{joined}" if self.table.layout is Layout.RAW else joined
 
     def _prefixed(self, column: Column, steps: str) -> str:
         """Put the column's name before its words, which may be the names of other columns."""
@@ -217,14 +227,12 @@ class Features:
         missing = len(coded) > 1 and "encoded_missing_value=-1"
         draft.add("Ordinal", call("OrdinalEncoder", *unknown, missing))
         narrow = target.n_classes <= self.max_categories
-        folds = target.inner_folds(5)
-        if target.supervised_steps and self.table.n_rows >= 50 and narrow and folds:
-            continuous = not target.classification and 'target_type="continuous"'
-            encoder = call("TargetEncoder", continuous, f"cv={folds}")
-            draft.add("ByTarget", f"{encoder} StandardScaler()")
+        if target.supervised_steps and self.table.n_rows >= 50 and narrow and target.encoder(5):
+            draft.add("ByTarget", f"{target.encoder(5)} StandardScaler()")
 
     def _names(self, kind: str, columns: list[Column]) -> str:
-        return self.draft.put(f"{kind}_columns", [column.name for column in columns])
+        names = [column.name for column in columns] or list(range(self.table.n_columns))
+        return self.draft.put(f"{kind}_columns", names)
 
     def _explain(self) -> None:
         """Say in comments how each column is read."""

@@ -14,7 +14,8 @@ from sklearn.utils import check_array, indexable
 
 from sklearn_pge.columns import ColumnReader
 from sklearn_pge.columns.cells import Reading, split_table
-from sklearn_pge.columns.inference import EMOJI, UNSPACED, holds_numbers, sample_rows
+from sklearn_pge.columns.dates import DATE_PARTS
+from sklearn_pge.columns.inference import EMOJI, ID_NAME, UNSPACED, holds_numbers, sample_rows
 from sklearn_pge.columns.readings import given_readings, infer_readings, output_columns
 
 # Vowel signs and accents that combine with a letter, which `\w` does not match.
@@ -50,6 +51,9 @@ class Column:
     negative: bool = False
     #: Distinct categories, tags, or words of a text, in a sample of the rows.
     distinct: int = 0
+    #: Distinct values in a larger sample, and whether most of its rows share theirs with another.
+    levels: int = 0
+    repeats: bool = False
     #: Characters in a text, on average.
     length: float = 0.0
     #: Whether a text can be cut into words at spaces and punctuation.
@@ -180,6 +184,9 @@ def describe(
     readings = infer_readings(parts, given)
     if lone_strings_are_text and [reading["kind"] for reading in readings.values()] == ["category"]:
         readings = {name: {"kind": "text"} for name in readings}
+    for name, reading in readings.items():
+        if reading["kind"] == "date":
+            readings[name] = {"parts": [*DATE_PARTS, "day_of_year"]} | reading
     numeric = all(map(_is_numeric, parts.values())) and not given
     plain = numeric and all(map(_is_plain, parts.values()))
     name_types = {type(name) is str for name in X.columns} if is_frame else {False}
@@ -268,7 +275,15 @@ def _describe_columns(
                 columns.append(Column(name, kind, missing, distinct=len(set(codes.tolist()))))
             else:
                 columns.append(_texts(name, kind, found[name].to_numpy()))
+            if kind != "number" or ID_NAME.search(name):
+                counts = np.bincount(pd.factorize(_head(found[name]), use_na_sentinel=False)[0])
+                repeats = bool((counts == 1).sum() < 0.7 * counts.sum())
+                columns[-1] = replace(columns[-1], levels=len(counts), repeats=repeats)
     return tuple(columns)
+
+
+def _head(values: pd.Series) -> pd.Series:
+    return values.iloc[sample_rows(np.arange(len(values)), 50_000)]
 
 
 def _numbers(name: str, values: pd.Series, source: pd.Series) -> Column:

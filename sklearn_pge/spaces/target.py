@@ -1,5 +1,6 @@
 """Describe y, as far as it decides which steps can work."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,12 +11,23 @@ from sklearn_pge.metric import Objective
 from sklearn_pge.rows import Rows
 
 
+class Effort(NamedTuple):
+    """What a search gives the screening of derived features."""
+
+    deadline: float = math.inf  # by time.monotonic
+    learning_rate: float = 0.3  # of the PGE that evolves formulas
+    weights: Any = None
+    groups: Any = None
+    times: Any = None
+
+
 class Use(NamedTuple):
     """How the model will be fitted and judged."""
 
     weighted: bool = False
     objective: Objective = Objective()
     rows: Rows = "independent"
+    effort: Effort | None = None
 
 
 @dataclass(frozen=True)
@@ -57,21 +69,27 @@ class Target:
         shuffle = ", shuffle=True" * (self.rows == "independent")
         return "" if self.rows == "dependent" else f"{name}({count}{shuffle})"
 
+    def encoder(self, n_folds: int) -> str:
+        """Write a TargetEncoder that does not leak, or return "" if there can be none."""
+        continuous = "" if self.classification else 'target_type="continuous", '
+        folds = self.inner_folds(n_folds)
+        return folds and f"TargetEncoder({continuous}cv={folds})"
+
 
 def describe_target(y: Any, task: str | None, use: Use) -> Target:
     """Describe y for the task. Several outputs give a Target without a task."""
     if task is None or y is None:
-        return Target(None, *use)
+        return Target(None, *use[:3])
     values = np.asarray(y)
     if values.ndim == 0 or values.size != len(values):
-        return Target(None, *use)
+        return Target(None, *use[:3])
     values = values.ravel()
     if task == "regression":
         return _describe_numbers(values.astype(float), use)
     counts = pd.Series(values).value_counts().to_numpy()
     return Target(
         task,
-        *use,
+        *use[:3],
         classes=tuple(np.unique(values).tolist()) if use.objective.class_costs else (),
         n_classes=len(counts),
         rarest=int(counts.min()) // 2,
@@ -89,7 +107,7 @@ def _describe_numbers(values: np.ndarray, use: Use) -> Target:
         floor = 0.0
     return Target(
         "regression",
-        *use,
+        *use[:3],
         positive=bool(least > 0),
         not_negative=bool(least >= 0),
         floor=floor,

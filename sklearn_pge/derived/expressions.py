@@ -1,0 +1,200 @@
+"""The kinds of derived feature, each with its name and the scikit-learn steps that compute it.
+
+The steps call only NumPy, so they load without this package, and no name is ever evaluated.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEncoder, StandardScaler
+
+#: A frame's column by its name, or an array's by its position.
+ColumnName = str | int
+OPERATORS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
+_RESULT = "result"
+_MOST_LEVELS = 2.0**26  # two codes below it make one exact float
+
+
+@dataclass(frozen=True)
+class Formula:
+    """Arithmetic on two columns or formulas, which are standardised first if `is_scaled`."""
+
+    operator: str
+    left: "Formula | ColumnName"
+    right: "Formula | ColumnName"
+    is_scaled: bool = False
+
+    @cached_property
+    def columns(self) -> tuple[ColumnName, ...]:
+        return (*columns_of(self.left), *columns_of(self.right))
+
+    def __str__(self) -> str:
+        return f"{self._operand(self.left)} {self.operator} {self._operand(self.right)}"
+
+    def values(self, table: Mapping[ColumnName, np.ndarray]) -> np.ndarray | None:
+        """What `steps` give, far more quickly. None for a divisor that can be negative."""
+        left, right = (_values(operand, table) for operand in (self.left, self.right))
+        if left is None or right is None:
+            return None
+        if self.is_scaled:
+            left, right = _standardised(left), _standardised(right)
+        if self.operator == "/":
+            if (right < 0).any() or not (right > 0).any():
+                return None
+            right = np.maximum(right, _floor(right))
+        return OPERATORS[self.operator](left, right)
+
+    def steps(self, table: Mapping[ColumnName, np.ndarray], *, is_named: bool = True) -> Pipeline:
+        """The steps from `columns` to the value. `table` tells how small a divisor may be."""
+        left, right = (
+            [operand.steps(table, is_named=False)] if isinstance(operand, Formula) else []
+            for operand in (self.left, self.right)
+        )
+        if self.operator == "/":
+            floor = _floor(_values(self.right, table))
+            right += [_apply(partial(np.maximum, floor)), _apply(partial(np.divide, 1.0))]
+        steps = []
+        if left or right:
+            places, cut = list(range(len(self.columns))), len(columns_of(self.left))
+            sides = [("left", _joined(left), places[:cut]), ("right", _joined(right), places[cut:])]
+            steps.append(ColumnTransformer(sides))
+        if self.is_scaled:
+            steps.append(StandardScaler())
+        if self.operator == "-":
+            steps.append(_apply(partial(np.multiply, [1.0, -1.0])))
+        running = np.cumulative_sum if self.operator in "+-" else np.cumulative_prod
+        last = _last_column(str(self) if is_named else None)
+        return make_pipeline(*steps, _apply(running, axis=1, dtype="float64"), last)
+
+    def _operand(self, operand: "Formula | ColumnName") -> str:
+        if self.is_scaled:
+            return f"z({label(operand)})"
+        if not isinstance(operand, Formula):
+            return label(operand)
+        is_tighter = operand.operator in "*/" and self.operator in "+-"
+        is_in_turn = operand is self.left and (operand.operator in "*/" or self.operator in "+-")
+        return str(operand) if is_tighter or is_in_turn else f"({operand})"
+
+
+@dataclass(frozen=True)
+class Key:
+    """The mean target of the rows that agree in one column or two. `texts` ignore their case."""
+
+    columns: tuple[ColumnName, ...]
+    is_text: bool = False
+
+    def __str__(self) -> str:
+        return f"mean target by {' and '.join(map(label, self.columns))}"
+
+    def steps(self, table: Any = None) -> Pipeline:
+        """The steps from `columns` to one code, which a TargetEncoder is to follow."""
+        lower = [_apply(np.asarray, dtype="str"), _apply(np.strings.lower)] if self.is_text else []
+        codes = OrdinalEncoder(
+            handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-2
+        )
+        combine = [
+            _apply(partial(np.multiply, [_MOST_LEVELS, 1.0])),
+            _apply(np.cumulative_sum, axis=1),
+        ]
+        return make_pipeline(*lower, codes, *combine * (len(self.columns) - 1), _last_column(self))
+
+
+@dataclass(frozen=True)
+class Count:
+    """How rare a row's value is among the training rows."""
+
+    column: ColumnName
+
+    @property
+    def columns(self) -> tuple[ColumnName, ...]:
+        return (self.column,)
+
+    def __str__(self) -> str:
+        return f"rarity of {label(self.column)}"
+
+    def steps(self, table: Any = None) -> Pipeline:
+        # scikit-learn has no count encoder. But a one-hot row is the nearer to the mean of all
+        # rows, which is the one centre of this KMeans, the commoner its level is.
+        levels = OneHotEncoder(handle_unknown="infrequent_if_exist", min_frequency=2)
+        return make_pipeline(levels, KMeans(1, n_init=1, random_state=0), _last_column(self))
+
+
+Feature = Formula | Key | Count
+
+
+def derived_features(pipeline: Any) -> list[str]:
+    """Return the names of the features that a pipeline derives from your columns.
+
+    Parameters
+    ----------
+    pipeline : estimator
+        A pipeline or an ensemble of a built-in grammar, fitted or not.
+
+    Returns
+    -------
+    list of str
+        Such as ``"rooms / people"`` or ``"mean target by store"``. In a formula, ``z(...)`` is a
+        standardised value.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from sklearn_pge import builtin_grammar
+    >>> from sklearn_pge.spaces import derived_features
+    >>> sales = pd.DataFrame({"store": [f"S{n % 50}" for n in range(500)]})
+    >>> grammar = builtin_grammar(sales, [n % 7 for n in range(500)], "regression")
+    >>> derived_features(grammar.build({"Family": "Trees", "TreeExtras": "WithDerived"}))
+    ['mean target by store']
+    """
+    names = (
+        step.verbose_feature_names_out
+        for step in pipeline.get_params().values()
+        if isinstance(step, ColumnTransformer) and step.transformers[:1] == [_picker()]
+    )
+    return list(dict.fromkeys(name.format() for name in names if isinstance(name, str)))
+
+
+def label(operand: "Formula | ColumnName") -> str:
+    return f"x{operand}" if isinstance(operand, int) else str(operand)
+
+
+def columns_of(operand: "Formula | ColumnName") -> tuple[ColumnName, ...]:
+    return operand.columns if isinstance(operand, Formula) else (operand,)
+
+
+def _values(operand: "Formula | ColumnName", table: Mapping[ColumnName, np.ndarray]) -> Any:
+    return operand.values(table) if isinstance(operand, Formula) else table[operand]
+
+
+def _standardised(values: np.ndarray) -> np.ndarray:
+    present = values[~np.isnan(values)]
+    return (values - present.mean()) / (present.std() or 1)
+
+
+def _floor(divisor: np.ndarray) -> float:
+    """What stands in for a divisor of zero: well below the least positive one."""
+    return float(f"{divisor[divisor > 0].min() / 4:.1g}")
+
+
+def _apply(function: Any, **arguments: Any) -> FunctionTransformer:
+    return FunctionTransformer(function, kw_args=arguments or None, feature_names_out="one-to-one")
+
+
+def _joined(steps: list[Any]) -> Any:
+    return make_pipeline(*steps) if steps[1:] else steps[0] if steps else "passthrough"
+
+
+def _picker() -> tuple[str, str, list[int]]:
+    return _RESULT, "passthrough", [-1]
+
+
+def _last_column(name: Any) -> ColumnTransformer:
+    """Keeps the last column of a running sum or product. No other step can give it a name."""
+    shown = True if name is None else str(name).replace("{", "{{").replace("}", "}}")
+    return ColumnTransformer([_picker()], verbose_feature_names_out=shown)

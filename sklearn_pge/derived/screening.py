@@ -1,0 +1,149 @@
+"""Find the derived features that help: propose many from the residuals, and confirm by a fit."""
+
+import itertools
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import KFold
+from sklearn.preprocessing import TargetEncoder
+
+from sklearn_pge.derived.evolution import Evolution
+from sklearn_pge.derived.expressions import ColumnName, Count, Feature, Formula, Key
+from sklearn_pge.derived.pilot import Outcome, Pilot
+from sklearn_pge.derived.residuals import Residuals
+
+_ROUNDS = 3
+_FORMULAS_A_ROUND, _KEYS_A_ROUND = 5, 4
+_FORMULA_ROWS = 4000
+_MOST_TERMINALS = 200
+_MOST_PAIRED = 24  # columns
+_LEAST_KEY_GAIN = 20.0
+_CONFIRMING_ERRORS = 1.5
+
+
+class Screening:
+    """Screens the features of `numbers` and `levels`, which hold the rows of `pilot`.
+
+    `levels` has the codes of each column that may be a key. Those in `numbers` too need evidence
+    to become one; the others are categories or texts.
+    """
+
+    def __init__(
+        self,
+        pilot: Pilot,
+        numbers: Mapping[ColumnName, np.ndarray],
+        levels: Mapping[ColumnName, np.ndarray],
+        *,
+        excluded: Sequence[ColumnName],
+        may_use_target: bool,
+        learning_rate: float,
+    ) -> None:
+        self.pilot, self.numbers, self.levels = pilot, numbers, levels
+        self._excluded = excluded
+        self._may_use_target = may_use_target
+        self._learning_rate = learning_rate
+        self._rng = np.random.default_rng(0)
+        self._tried: set[Feature] = set()
+
+    def run(
+        self, keys: Sequence[Key], first: Sequence[Formula] | None, deadline: float
+    ) -> list[Feature]:
+        """What is worth adding to `keys`, the best first. `first` is None to try no formulas."""
+        self._tried = set(keys)
+        plain = {**self.levels, **self.numbers}
+        features = [[values] * len(self.pilot.folds) for values in plain.values()]
+        categories = [Key((name,)) for name in self.levels if name not in self.numbers]
+        # An additive pilot could not tell the levels of a category apart by their codes.
+        encoded = [*keys, *categories * self.pilot.is_additive * self._may_use_target]
+        features += [self._values(key) for key in dict.fromkeys(encoded)]
+        start = time.monotonic()
+        outcome = self.pilot.run(features)
+        deadline -= time.monotonic() - start  # so that the last fit ends in time
+        found: list[Feature] = []
+        proposers = [self._keys] * self._may_use_target
+        proposers += [] if first is None else [lambda residuals: self._formulas(residuals, first)]
+        for _, propose in itertools.product(range(_ROUNDS), list(proposers)):
+            if propose not in proposers or time.monotonic() > deadline:
+                continue
+            new = propose(outcome.residuals)
+            self._tried.update(new)
+            values = [self._values(feature) for feature in new]
+            better: Outcome | None = self.pilot.run(features + values) if new else None
+            if better and better.beats(outcome, _CONFIRMING_ERRORS):
+                found, features, outcome = found + new, features + values, better
+            else:
+                proposers.remove(propose)
+        return found
+
+    def _keys(self, residuals: Residuals) -> list[Feature]:
+        names = [name for name in self.levels if name not in self._excluded]
+        rows = self.pilot.rows
+        gains = {Key((name,)): residuals.key_gain(self.levels[name][rows]) for name in names}
+        # The columns that the model uses, or ought to, are the likeliest to interact.
+        used = Residuals(residuals.raw, np.ones_like(residuals.raw), 0 * residuals.raw)
+        names.sort(key=lambda name: -used.key_gain(self.levels[name][rows]))
+        for pair in itertools.combinations(sorted(names[:_MOST_PAIRED], key=str), 2):
+            alone = max(gains[Key((name,))] for name in pair)
+            gains[Key(pair)] = residuals.key_gain(self._codes(pair)[rows]) - 1.5 * alone
+        least = max(_LEAST_KEY_GAIN, 0.05 * max(gains.values(), default=0))
+        chosen: list[Feature] = []
+        for key in sorted(gains, key=lambda key: -gains[key]):
+            is_like = any(set(key.columns) & set(other.columns) for other in chosen)
+            if gains[key] > least and key not in self._tried and not is_like:
+                chosen.append(key)
+        counts = {
+            Count(name): residuals.gain(self._values(Count(name))[0][rows])
+            for name in names
+            if self.levels[name].max() >= 40 and Count(name) not in self._tried
+            # While its levels differ by themselves, any number for each level would seem to help.
+            if gains[Key((name,))] < _LEAST_KEY_GAIN
+        }
+        least = residuals.chance(100)
+        common = sorted((c for c in counts if counts[c] > least), key=lambda c: -counts[c])
+        return chosen[:_KEYS_A_ROUND] + common[:2]
+
+    def _formulas(self, residuals: Residuals, first: Sequence[Formula]) -> list[Feature]:
+        rows = self.pilot.rows[:_FORMULA_ROWS]
+        table = {name: values[rows] for name, values in self.numbers.items()}
+        table = {
+            name: values
+            for name, values in table.items()
+            if name not in self._excluded and np.isnan(values).mean() < 0.4
+            if np.nanmin(values) < np.nanmax(values)
+        }
+        if not 2 <= len(table) <= _MOST_TERMINALS:
+            return []
+        first = [formula for formula in first if table.keys() >= set(formula.columns)]
+        known = [feature for feature in self._tried if isinstance(feature, Formula)]
+        evolution = Evolution(table, residuals.head(len(rows)), known, self._learning_rate)
+        return [
+            formula
+            for formula in evolution.run(first, self._rng, _FORMULAS_A_ROUND)
+            if formula.values(self.numbers) is not None
+        ]
+
+    def _codes(self, columns: Sequence[ColumnName]) -> np.ndarray:
+        codes = self.levels[columns[0]]
+        for name in columns[1:]:
+            codes = pd.factorize(codes * len(codes) + self.levels[name])[0]
+        return codes
+
+    def _values(self, feature: Feature) -> list[Any]:
+        """For all rows, as each fold of the pilot would have them."""
+        pilot = self.pilot
+        if isinstance(feature, Formula):
+            return [feature.values(self.numbers)] * len(pilot.folds)
+        codes = self._codes(feature.columns)
+        if isinstance(feature, Count):
+            return [np.bincount(codes)[codes].astype(float)] * len(pilot.folds)
+        target_type = "auto" if pilot.is_classification else "continuous"
+        encoder = TargetEncoder(target_type=target_type, cv=KFold(5))
+        values = []
+        for train, _ in pilot.folds:
+            cross_fitted = encoder.fit_transform(codes[train, None], pilot.y[train])
+            values.append(encoder.transform(codes[:, None]))
+            values[-1][train] = cross_fitted
+        return values

@@ -1,0 +1,49 @@
+"""The rules for derived features. Each feature is a decision of its own."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sklearn_pge.derived import Feature, Key
+from sklearn_pge.spaces.draft import Draft, call
+from sklearn_pge.spaces.target import Target
+
+_WORDS = {" + ": " plus ", " - ": " minus ", " * ": " times ", " / ": " over "}
+
+
+class Derived(NamedTuple):
+    feature: Feature
+    steps: Any
+
+
+def add_derived(draft: Draft, derived: Sequence[Derived], target: Target) -> None:
+    """Add the rule Derived, and TreeExtras and ScaledExtras, which use it or not."""
+    if not derived:
+        return
+    branches = []
+    for number, (feature, steps) in enumerate(derived, 1):
+        name = draft.put(f"{_identifier(str(feature))}_{number}", steps)
+        encoder = f" {target.encoder(10)}" * isinstance(feature, Key)
+        # scikit-learn keeps two underscores in a name for its own use.
+        shown = re.sub("_+", "_", str(feature))
+        shown += f" ({number})" * any(shown == re.sub("_+", "_", str(d.feature)) for d in derived[: number - 1])
+        rule = name.capitalize()
+        draft.add(rule, f"({shown!r}, {name}{encoder}, {list(feature.columns)!r})")
+        # One stays, so that the step is never empty.
+        draft.add(f"Feature{number}", f"{rule} @ 5", number > 1 and "none @ 1")
+        branches.append(f"Feature{number}")
+    listed = f"[{', '.join(branches)}]"
+    draft.add("Derived", call("ColumnTransformer", listed, "verbose_feature_names_out=False"))
+    draft.put("all_columns", slice(None))
+    bounded = "SimpleImputer(keep_empty_features=True) MinMaxScaler(clip=True) StandardScaler()"
+    draft.add("WithDerived", '("derived", Derived, all_columns)')
+    draft.add("WithScaledDerived", f'("derived", Derived {bounded}, all_columns)')
+    draft.add("TreeExtras", "WithDerived @ 5", "none @ 1")
+    draft.add("ScaledExtras", "WithScaledDerived @ 3", "none @ 1")
+
+
+def _identifier(name: str) -> str:
+    for sign, word in _WORDS.items():
+        name = name.replace(sign, word)
+    words = "_".join(re.findall("[a-z0-9]+", name.lower()))[:60]
+    return words if words[:1].isalpha() else f"feature_{words}"
