@@ -35,12 +35,14 @@ from sklearn_pge.rows import Dependence, find_dependence
 from sklearn_pge.search import Search
 from sklearn_pge.selection import Ensemble, Selected, Selection, Winner, thresholds
 from sklearn_pge.spaces.table import plain_number_columns
-from sklearn_pge.spaces.target import Use
-from sklearn_pge.strategies import Strategy, make_strategy
+from sklearn_pge.spaces.target import Effort, Use
+from sklearn_pge.strategies import PGE, Strategy, make_strategy
 from sklearn_pge.strategies.proposals import Proposer
 from sklearn_pge.trials import Trial, report_failures, results_table
 
 DEFAULT_N_ITER = 50
+_LEAST_SCREENED_SECONDS, _LEAST_SCREENED_TRIALS = 4, 6
+_SCREENING_SHARE = 0.2  # of the budget
 
 
 class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
@@ -85,6 +87,10 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
         return bool(self._builtin_name())
 
     def _guesses_task(self) -> bool:
+        return False
+
+    def _needs_clear_gain(self) -> bool:
+        """Whether the baseline wins against a gain that may be luck."""
         return False
 
     def _is_grid_search(self) -> bool:
@@ -139,6 +145,7 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
         strategy, task = self._strategy(), get_tags(self).estimator_type
         data = inputs.checked_data(X, y, metadata, task, guessed=self._guesses_task())
         use, dependence = self._use(data, task)
+        use = use._replace(effort=self._effort(data, dependence, strategy, started))
         grammar = self._grammar(data.X, data.y, use)
         inputs.check_with_first_step(grammar, data)
         is_listed = not isinstance(self.cv, Integral | None) and not hasattr(self.cv, "split")
@@ -217,6 +224,22 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
         rows = "ordered" if isinstance(self.cv, TimeSeriesSplit) else dependence.kind(groups)
         return Use(weighted, objective, rows), dependence
 
+    def _effort(
+        self, data: inputs.Data, dependence: Dependence, strategy: Strategy, started: float
+    ) -> Effort | None:
+        """What the screening of derived features gets. The shortest searches do without."""
+        seconds = float(self.time_budget or math.inf)
+        if seconds < _LEAST_SCREENED_SECONDS or (self.n_iter or math.inf) < _LEAST_SCREENED_TRIALS:
+            return None
+        # With `n_iter`, the clock may steer only where the limit itself is at risk.
+        share = _SCREENING_SHARE if self.n_iter is None else 0.5
+        return Effort(
+            started + share * seconds,
+            (strategy if isinstance(strategy, PGE) else PGE()).learning_rate,
+            *map(data.metadata.get, ("sample_weight", "groups")),
+            dependence.times,
+        )
+
     def _strategy(self) -> Strategy:
         return make_strategy("exhaustive" if self._is_grid_search() else self.strategy)
 
@@ -261,6 +284,7 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
             choose=choose,
             tune=tune,
             prefer_simple=self._has_baseline,
+            needs_clear_gain=self._needs_clear_gain(),
         )
 
     def _ask_refit(self, finished: list[Candidate]) -> Candidate:

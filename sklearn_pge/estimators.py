@@ -270,7 +270,8 @@ class DataPipelineSearchCV(BaseSearch):
     """Find the best preprocessing for a model by cross-validation.
 
     The first candidate is the baseline: only what the estimator needs in order to accept the
-    data. Nothing that scores below it wins, and of two that tie the simpler does.
+    data. Nothing that scores below it wins, and of two that tie the simpler does. Under
+    ``"auto"``, a candidate must beat it by more than luck could.
 
     Parameters
     ----------
@@ -371,6 +372,9 @@ class DataPipelineSearchCV(BaseSearch):
 
     def _models(self) -> list[Any]:
         return [self.estimator]
+
+    def _needs_clear_gain(self) -> bool:
+        return isinstance(self.space, str) and self.space == "auto"
 
     def _reads_columns(self) -> bool:
         return isinstance(self.space, str)

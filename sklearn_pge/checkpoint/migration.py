@@ -22,6 +22,8 @@ from sklearn_pge.grammar.structure import Structure
 
 # What a file that is not ours may cause.
 _ERRORS = (AttributeError, IndexError, KeyError, TypeError, ValueError)
+# The decisions of the space "auto" that have no position in format 1.
+_NEWER_RULES = ("Curves", "ScaledExtras")
 
 
 def migrated(folder: Path, call: Call) -> tuple[Record, list[Record]] | None:
@@ -68,6 +70,8 @@ def _converted(header: Record, lines: list[Record], grammar: Grammar) -> list[Re
         left = iter(values)
 
         def choose(site: Site) -> Any:
+            if not stored and site.name.partition("#")[0] in _NEWER_RULES:
+                return site.read({site.name: "none"})
             value, node = next(left, None), site.node
             if isinstance(node, Range):
                 fits = value is not None and node.low <= value <= node.high

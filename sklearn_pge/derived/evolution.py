@@ -42,12 +42,12 @@ class Evolution:
         self.table, self.residuals, self.learning_rate = table, residuals, learning_rate
         self.names = list(table)
         self._gains: dict[Formula, float] = {}
-        for raw in residuals.raw.T.copy():  # any feature would gain from poor calibration
-            residuals.remove(raw)
         self._alone = {name: residuals.gain(values) for name, values in table.items()}
 
-    def run(self, first: Sequence[Formula], rng: np.random.Generator, most: int) -> list[Formula]:
-        """Up to `most` formulas, each of which explains what those before it do not."""
+    def run(
+        self, first: Sequence[Formula], rng: np.random.Generator, most: int
+    ) -> dict[Formula, float]:
+        """Up to `most` formulas with their gains. Each explains what those before it do not."""
         weights = self._weights()
         for formula in [*first, *self._products(weights)]:
             self._gain(formula)
@@ -123,15 +123,16 @@ class Evolution:
         gain = self.residuals.gain(values) - max(map(self._alone.__getitem__, columns))
         return gain * _SIMPLER ** (len(columns) - 2)
 
-    def _best(self, most: int) -> list[Formula]:
+    def _best(self, most: int) -> dict[Formula, float]:
         least = self.residuals.chance(len(self._gains)) - self.residuals.chance(1)
-        gains, chosen = self._gains, list[Formula]()
+        gains, chosen = self._gains, dict[Formula, float]()
         while len(chosen) < most:
             ranked = sorted((f for f in gains if gains[f] > least), key=lambda f: -gains[f])[:60]
             if not ranked:
                 break
             best = self._polished(ranked[0])
-            chosen += [best] if self._is_new(best, chosen) else []
+            if self._is_new(best, list(chosen)):
+                chosen[best] = gains[ranked[0]]
             least = max(least, 0.05 * gains[ranked[0]])
             self.residuals.remove(best.values(self.table))  # type: ignore[arg-type]
             used = {name for formula in ranked for name in formula.columns}

@@ -147,7 +147,7 @@ def derived_features(pipeline: Any) -> list[str]:
     >>> import pandas as pd
     >>> from sklearn_pge import builtin_grammar
     >>> from sklearn_pge.spaces import derived_features
-    >>> sales = pd.DataFrame({"store": [f"S{n % 50}" for n in range(500)]})
+    >>> sales = pd.DataFrame({"store": [f"{n % 50:03}-N" for n in range(500)]})
     >>> grammar = builtin_grammar(sales, [n % 7 for n in range(500)], "regression")
     >>> derived_features(grammar.build({"Family": "Trees", "TreeExtras": "WithDerived"}))
     ['mean target by store']

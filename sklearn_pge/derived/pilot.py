@@ -43,6 +43,7 @@ class Pilot:
     ) -> None:
         self.y, self.is_classification, self.is_additive = y, is_classification, is_additive
         self.weights = np.ones(len(y)) if weights is None else weights / weights.mean()
+        self.groups = groups
         self._is_weighted = weights is not None
         if times is not None:
             self.folds = [tuple(np.array_split(np.argsort(times, kind="stable"), 2))]
@@ -69,7 +70,20 @@ class Pilot:
                 **(weights if self._is_weighted else {}),
             )
             parts.append(getattr(model, "predict_proba", model.predict)(X[test]))
-        predicted = np.concatenate(parts)[self._order]
+        outcome = self._outcome(np.concatenate(parts)[self._order])
+        for raw in outcome.residuals.raw.T.copy():  # any feature would gain from poor calibration
+            outcome.residuals.remove(raw)
+        return outcome
+
+    def constant(self) -> Outcome:
+        """That of predicting the same for all rows."""
+        y, weights = self.y[self.rows], self.weights[self.rows]
+        if not self.is_classification:
+            return self._outcome(np.full(len(y), np.average(y, weights=weights)))
+        shares = np.bincount(y, weights, self.y.max() + 1) / weights.sum()
+        return self._outcome(np.tile(shares, (len(y), 1)))
+
+    def _outcome(self, predicted: np.ndarray) -> Outcome:
         y, weights = self.y[self.rows], self.weights[self.rows, None]
         if not self.is_classification:
             errors = (y - predicted)[:, None]
@@ -94,7 +108,7 @@ class Pilot:
             learning_rate=0.25,
             max_iter=60 if n_classes <= 2 else max(100 // n_classes, 12),
             max_leaf_nodes=int(np.clip(n_rows**0.5 / 4, 4, 20)),
-            min_samples_leaf=10,
+            min_samples_leaf=int(np.clip(n_rows / 100, 4, 20)),
             l2_regularization=1.0,
             max_bins=63,
             interaction_cst="no_interactions" if self.is_additive else None,

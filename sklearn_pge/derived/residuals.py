@@ -35,7 +35,7 @@ class Residuals:
         return self._fit(values)[0]
 
     def remove(self, values: np.ndarray) -> None:
-        """Take out what `values` explain, so that the next feature has to explain something else."""
+        """Take out what `values` explain, so that the next feature must explain more."""
         _, rows, x, levels, slopes, weight = self._fit(values)
         lines = levels[:, None] + slopes[:, None] * x[..., None, None]
         step = np.zeros_like(self.raw)

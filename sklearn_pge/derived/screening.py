@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import KFold
+from sklearn.model_selection import GroupKFold, KFold
 from sklearn.preprocessing import TargetEncoder
 
 from sklearn_pge.derived.evolution import Evolution
 from sklearn_pge.derived.expressions import ColumnName, Count, Feature, Formula, Key
-from sklearn_pge.derived.pilot import Outcome, Pilot
+from sklearn_pge.derived.pilot import Pilot
 from sklearn_pge.derived.residuals import Residuals
 
 _ROUNDS = 3
@@ -21,7 +21,8 @@ _FORMULA_ROWS = 4000
 _MOST_TERMINALS = 200
 _MOST_PAIRED = 24  # columns
 _LEAST_KEY_GAIN = 20.0
-_CONFIRMING_ERRORS = 1.5
+# A fit must confirm a batch by this many standard errors, unless a gain was very large.
+_CLEAR, _BEYOND_DOUBT = 1.5, 100.0
 
 
 class Screening:
@@ -62,6 +63,8 @@ class Screening:
         start = time.monotonic()
         outcome = self.pilot.run(features)
         deadline -= time.monotonic() - start  # so that the last fit ends in time
+        # Where y is noise, a feature may only keep the pilot from overfitting.
+        constant = self.pilot.constant()
         found: list[Feature] = []
         proposers = [self._keys] * self._may_use_target
         proposers += [] if first is None else [lambda residuals: self._formulas(residuals, first)]
@@ -71,14 +74,15 @@ class Screening:
             new = propose(outcome.residuals)
             self._tried.update(new)
             values = [self._values(feature) for feature in new]
-            better: Outcome | None = self.pilot.run(features + values) if new else None
-            if better and better.beats(outcome, _CONFIRMING_ERRORS):
-                found, features, outcome = found + new, features + values, better
+            better = self.pilot.run(features + values) if new else outcome
+            errors = _CLEAR if max(new.values(), default=0) < _BEYOND_DOUBT else 0
+            if new and better.beats(outcome, errors) and better.beats(constant, _CLEAR):
+                found, features, outcome = [*found, *new], features + values, better
             else:
                 proposers.remove(propose)
         return found
 
-    def _keys(self, residuals: Residuals) -> list[Feature]:
+    def _keys(self, residuals: Residuals) -> dict[Any, float]:
         names = [name for name in self.levels if name not in self._excluded]
         rows = self.pilot.rows
         gains = {Key((name,)): residuals.key_gain(self.levels[name][rows]) for name in names}
@@ -89,23 +93,23 @@ class Screening:
             alone = max(gains[Key((name,))] for name in pair)
             gains[Key(pair)] = residuals.key_gain(self._codes(pair)[rows]) - 1.5 * alone
         least = max(_LEAST_KEY_GAIN, 0.05 * max(gains.values(), default=0))
-        chosen: list[Feature] = []
+        chosen: list[Key] = []
         for key in sorted(gains, key=lambda key: -gains[key]):
             is_like = any(set(key.columns) & set(other.columns) for other in chosen)
-            if gains[key] > least and key not in self._tried and not is_like:
+            if gains[key] > least and key not in self._tried and not is_like and self._recurs(key):
                 chosen.append(key)
         counts = {
             Count(name): residuals.gain(self._values(Count(name))[0][rows])
             for name in names
             if self.levels[name].max() >= 40 and Count(name) not in self._tried
             # While its levels differ by themselves, any number for each level would seem to help.
-            if gains[Key((name,))] < _LEAST_KEY_GAIN
+            if gains[Key((name,))] < _LEAST_KEY_GAIN and self._recurs(Key((name,)))
         }
         least = residuals.chance(100)
         common = sorted((c for c in counts if counts[c] > least), key=lambda c: -counts[c])
-        return chosen[:_KEYS_A_ROUND] + common[:2]
+        return {key: gains[key] for key in chosen[:_KEYS_A_ROUND]} | dict.fromkeys(common[:2], 0)
 
-    def _formulas(self, residuals: Residuals, first: Sequence[Formula]) -> list[Feature]:
+    def _formulas(self, residuals: Residuals, first: Sequence[Formula]) -> dict[Any, float]:
         rows = self.pilot.rows[:_FORMULA_ROWS]
         table = {name: values[rows] for name, values in self.numbers.items()}
         table = {
@@ -115,15 +119,17 @@ class Screening:
             if np.nanmin(values) < np.nanmax(values)
         }
         if not 2 <= len(table) <= _MOST_TERMINALS:
-            return []
+            return {}
         first = [formula for formula in first if table.keys() >= set(formula.columns)]
         known = [feature for feature in self._tried if isinstance(feature, Formula)]
         evolution = Evolution(table, residuals.head(len(rows)), known, self._learning_rate)
-        return [
-            formula
-            for formula in evolution.run(first, self._rng, _FORMULAS_A_ROUND)
-            if formula.values(self.numbers) is not None
-        ]
+        found = evolution.run(first, self._rng, _FORMULAS_A_ROUND)
+        return {f: gain for f, gain in found.items() if f.values(self.numbers) is not None}
+
+    def _recurs(self, key: Key) -> bool:
+        """Whether new rows have levels that training had, unlike those of new groups or dates."""
+        codes, (train, test) = self._codes(key.columns), self.pilot.folds[0]
+        return bool(np.isin(codes[test], codes[train]).mean() > 0.2)
 
     def _codes(self, columns: Sequence[ColumnName]) -> np.ndarray:
         codes = self.levels[columns[0]]
@@ -140,9 +146,11 @@ class Screening:
         if isinstance(feature, Count):
             return [np.bincount(codes)[codes].astype(float)] * len(pilot.folds)
         target_type = "auto" if pilot.is_classification else "continuous"
-        encoder = TargetEncoder(target_type=target_type, cv=KFold(5))
         values = []
         for train, _ in pilot.folds:
+            groups = None if pilot.groups is None else pilot.groups[train]
+            folds = KFold(5) if groups is None else GroupKFold(min(len(set(groups)), 5))
+            encoder = TargetEncoder(target_type=target_type, cv=[*folds.split(train, None, groups)])
             cross_fitted = encoder.fit_transform(codes[train, None], pilot.y[train])
             values.append(encoder.transform(codes[:, None]))
             values[-1][train] = cross_fitted

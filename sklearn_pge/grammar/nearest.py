@@ -38,6 +38,7 @@ def _follow(grammar: Grammar, decisions: Mapping[str, Any]) -> Derivation:
     def choose(site: Site) -> Any:
         node, wanted = site.node, decisions.get(site.name)
         if not isinstance(node, Range):
+            wanted = wanted or repr("none")  # a step that is new was not there
             return next((o for o in site.options if repr(node.labels[o]) == wanted), site.default())
         if not isinstance(wanted, Real) or wanted != wanted:
             return site.default()

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from sklearn.pipeline import Pipeline
 
 from sklearn_pge.evaluation.budget import BUDGET_ENDED, Budget
@@ -16,6 +17,7 @@ from sklearn_pge.selection.averaging import fold_average
 from sklearn_pge.trials import comparable, count_estimators
 
 _SPARE_MODEL_BYTES = 2**28  # of fold models that are not in use, but may yet be
+_CLEAR_GAIN = 2.5  # standard errors over the folds
 _MOST_RESERVED = 0.4  # of the budget
 _TIGHTENING = 0.75
 
@@ -44,6 +46,7 @@ class Selection(ABC):
         choose: Callable[[list[Candidate]], Candidate] | None,
         tune: Callable[[Candidate], None] | None,
         prefer_simple: bool,
+        needs_clear_gain: bool,
     ) -> None:
         self.ranked: list[Candidate] = []  # the best first
         self._problem = problem
@@ -52,6 +55,7 @@ class Selection(ABC):
         self._choose = choose
         self._tune = tune
         self._prefer_simple = prefer_simple
+        self._needs_clear_gain = needs_clear_gain
         self._standing: dict[Candidate, tuple[Any, ...]] = {}
         self._chosen: dict[Candidate, float] | None = None
         self._best: Candidate | None = None
@@ -84,10 +88,20 @@ class Selection(ABC):
         # The baseline is the simplest by definition.
         is_sized = self._prefer_simple and not candidate.is_baseline
         size = count_estimators(candidate.derivation) if is_sized else 0
-        self._standing[candidate] = -score, size, candidate.number
+        self._standing[candidate] = self._is_unclear(candidate), -score, size, candidate.number
         self.ranked = sorted([*self.ranked, candidate], key=self._standing.__getitem__)
         if self._problem.keep_models:
             self._forget_models()
+
+    def _is_unclear(self, candidate: Candidate) -> bool:
+        """Whether its gain over the baseline is one that luck could give the best of many."""
+        baseline = next((rival for rival in self.ranked if rival.is_baseline), None)
+        if not (self._needs_clear_gain and baseline and candidate.folds[1:]):
+            return False
+        score = self._problem.mean_score
+        pairs = zip(candidate.folds, baseline.folds, strict=False)
+        gains = np.array([score([ours]) - score([theirs]) for ours, theirs in pairs])
+        return bool(gains.mean() <= _CLEAR_GAIN * gains.std(ddof=1) / len(gains) ** 0.5)
 
     def has_model(self) -> bool:
         return any(not self._refit or is_fitted(candidate) for candidate in self.ranked)

@@ -6,4 +6,10 @@ from sklearn_pge.spaces.builtin import builtin_grammar
 from sklearn_pge.spaces.preprocessing import preprocessing_grammar
 from sklearn_pge.spaces.table import as_input
 
-__all__ = ["AutoGrammar", "as_input", "builtin_grammar", "derived_features", "preprocessing_grammar"]
+__all__ = [
+    "AutoGrammar",
+    "as_input",
+    "builtin_grammar",
+    "derived_features",
+    "preprocessing_grammar",
+]

@@ -24,6 +24,8 @@ class Accepts:
     negative: bool = True
     #: Whether a column may hold nothing but missing values.
     empty: bool = True
+    #: Whether it is made of trees, which find curves and interactions by themselves.
+    splits: bool = False
 
     @classmethod
     def of(cls, estimator: Any) -> "Accepts":
@@ -32,7 +34,8 @@ class Accepts:
         boosts = isinstance(
             estimator, HistGradientBoostingClassifier | HistGradientBoostingRegressor
         )
-        return cls(tags.allow_nan, tags.sparse, not tags.positive_only, not boosts)
+        splits = any(name.endswith(("depth", "num_leaves")) for name in estimator.get_params())
+        return cls(tags.allow_nan, tags.sparse, not tags.positive_only, not boosts, splits)
 
     def takes_missing_of(self, table: Table) -> bool:
         """Whether the table's missing values can be left as they are."""

@@ -94,7 +94,7 @@ def write_grammar(X: Any, y: Any, task: str, use: Use) -> Grammar:
         )
     if table.stays_sparse:
         return _sparse_grammar(table, target)
-    return _table_grammar(table, target, derive(as_input(X), y, table, target, use.effort))
+    return _table_grammar(table, target, derive(X, y, table, target, use.effort))
 
 
 def _sparse_grammar(table: Table, target: Target) -> Grammar:
@@ -130,7 +130,11 @@ def _add_words(draft: Draft, features: Features, models: Models) -> None:
         features.add_tokens()
         models.add_sparse(counts=False)
         columns = features.columns(
-            numbers="Impute Scale", extras="ScaledExtras", categories="Encode", text="Tokens Tfidf", sparse=True
+            numbers="Impute Scale",
+            extras="ScaledExtras",
+            categories="Encode",
+            text="Tokens Tfidf",
+            sparse=True,
         )
         draft.add("SparseColumns", columns)
         draft.choose("SparseModel", SparseLinear=2, SparseSVM=1)
@@ -146,14 +150,19 @@ def _add_trees(draft: Draft, features: Features, models: Models) -> None:
         "ByTarget" in draft.rules and "ByTarget @ 2",
         narrow and "OneHot @ 1",
     )
-    columns = features.columns(numbers="", extras="TreeExtras", categories="TreeEncode", text="TopWords")
+    columns = features.columns(
+        numbers="", extras="TreeExtras", categories="TreeEncode", text="TopWords"
+    )
     draft.add("TreeColumns", columns)
     wordless = copy.copy(features)
     wordless.texts = wordless.tags = []
     if (features.texts or features.tags) and (features.numbers or features.categories):
         # Words can take nine tenths of a tree's time, and add nothing.
         draft.add("WithWords", columns)
-        draft.add("WithoutWords", wordless.columns(numbers="", extras="TreeExtras", categories="TreeEncode", text=""))
+        draft.add(
+            "WithoutWords",
+            wordless.columns(numbers="", extras="TreeExtras", categories="TreeEncode", text=""),
+        )
         draft.choose("TreeColumns", WithWords=2, WithoutWords=1)
     levels = [column.distinct for column in features.categories]
     native = [
@@ -161,7 +170,10 @@ def _add_trees(draft: Draft, features: Features, models: Models) -> None:
     ]
     models.add_boosting(size, impute=features.may_be_empty, native=native)
     if "NativeBoosting" in draft.rules:
-        draft.add("NativeColumns", wordless.columns(numbers="", extras="TreeExtras", categories="Ordinal", text=""))
+        draft.add(
+            "NativeColumns",
+            wordless.columns(numbers="", extras="TreeExtras", categories="Ordinal", text=""),
+        )
         draft.add("Categorical", f"NativeColumns {models.deciding('NativeBoosting')}")
     models.add_forest(size)
     draft.choose("TreeModel", Boosting=5, Forest=2, CalibratedForest=1, Tree=0.2)
@@ -176,7 +188,10 @@ def _add_scaled(draft: Draft, features: Features, models: Models) -> None:
     features.add_scale(skippable=False)
     draft.choose("Encode", OneHot=3, ByTarget=1)
     draft.add(
-        "Columns", features.columns(numbers="Impute Scale", extras="ScaledExtras", categories="Encode", text="TopWords")
+        "Columns",
+        features.columns(
+            numbers="Impute Scale", extras="ScaledExtras", categories="Encode", text="TopWords"
+        ),
     )
     steps.add_select(draft, size, features.target)
     _add_balance(draft, size, features.target, interpolate=True)

@@ -20,24 +20,28 @@ def add_derived(draft: Draft, derived: Sequence[Derived], target: Target) -> Non
     """Add the rule Derived, and TreeExtras and ScaledExtras, which use it or not."""
     if not derived:
         return
-    branches = []
+    branches, taken = [], set[str]()
+    draft.add("Omitted", "none")
     for number, (feature, steps) in enumerate(derived, 1):
         name = draft.put(f"{_identifier(str(feature))}_{number}", steps)
         encoder = f" {target.encoder(10)}" * isinstance(feature, Key)
         # scikit-learn keeps two underscores in a name for its own use.
         shown = re.sub("_+", "_", str(feature))
-        shown += f" ({number})" * any(shown == re.sub("_+", "_", str(d.feature)) for d in derived[: number - 1])
+        shown += f" ({number})" * (shown in taken)
+        taken.add(shown)
         rule = name.capitalize()
         draft.add(rule, f"({shown!r}, {name}{encoder}, {list(feature.columns)!r})")
         # One stays, so that the step is never empty.
-        draft.add(f"Feature{number}", f"{rule} @ 5", number > 1 and "none @ 1")
+        draft.add(f"Feature{number}", f"{rule} @ 5", number > 1 and "Omitted @ 1")
         branches.append(f"Feature{number}")
     listed = f"[{', '.join(branches)}]"
     draft.add("Derived", call("ColumnTransformer", listed, "verbose_feature_names_out=False"))
-    draft.put("all_columns", slice(None))
-    bounded = "SimpleImputer(keep_empty_features=True) MinMaxScaler(clip=True) StandardScaler()"
+    draft.put("all_columns", slice(0, None))
+    # A ratio can be far larger in new rows than in any of training.
+    draft.add("Bounded", "SimpleImputer(keep_empty_features=True) MinMaxScaler(clip=True)")
     draft.add("WithDerived", '("derived", Derived, all_columns)')
-    draft.add("WithScaledDerived", f'("derived", Derived {bounded}, all_columns)')
+    draft.add("WithScaledDerived", '("derived", Derived Bounded ScaleDerived, all_columns)')
+    draft.add("ScaleDerived", "StandardScaler()")
     draft.add("TreeExtras", "WithDerived @ 5", "none @ 1")
     draft.add("ScaledExtras", "WithScaledDerived @ 3", "none @ 1")
 

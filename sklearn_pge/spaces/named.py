@@ -12,7 +12,7 @@ from sklearn_pge.spaces import steps
 from sklearn_pge.spaces.baseline import Accepts, baseline_steps, densify, word_limit
 from sklearn_pge.spaces.draft import call
 from sklearn_pge.spaces.features import MEAN_IMPUTER, Features, sequence, stateless
-from sklearn_pge.spaces.steps import Size
+from sklearn_pge.spaces.steps import BENDS, Size
 
 Starts = list[dict[str, Any]]
 
@@ -47,11 +47,20 @@ def _add_auto_table(features: Features, accepts: Accepts) -> Starts:
     steps.add_weigh(draft, counts=True, words=True)
     counter = "Tokens" if sparse else features.counter(word_limit(features, accepts))
     # An estimator that refuses negative numbers gets the scaled ones moved into [0, 1].
-    numbers = sequence("Impute Clip Scale", "" if accepts.negative else "MinMaxScaler(clip=True)")
+    shift = "" if accepts.negative else "MinMaxScaler(clip=True)"
+    # Linear splines let a model follow a curve, as trees do by themselves.
+    draft.add("Bends", BENDS)
+    can_bend = 200 <= size.rows <= 200_000 and features.number_width <= 200
+    draft.add("Curves", "none @ 2", can_bend and not accepts.splits and "Bends @ 1")
+    draft.add("ScaleDerived", sequence("StandardScaler() Curves", shift))
     draft.add(
         "Columns",
         features.columns(
-            numbers=numbers, categories="Encode", text=f"{counter} Weigh", sparse=sparse
+            numbers=sequence("Impute Clip Scale Curves", shift),
+            categories="Encode",
+            text=f"{counter} Weigh",
+            sparse=sparse,
+            extras="ScaledExtras",
         ),
     )
     if sparse:
@@ -60,7 +69,10 @@ def _add_auto_table(features: Features, accepts: Accepts) -> Starts:
         steps.add_select(draft, size, target, keep_sign=not accepts.negative)
     steps.add_balance(draft, size, target)
     draft.add("Prepared", "Columns Select Balance")
-    return [{"Steps": "Prepared"}]
+    starts: Starts = [{"ScaledExtras": "none"}, {}]
+    if len(draft.rules["Curves"]) > 1:
+        starts.append({"Curves": "Bends", "Curves#2": "Bends"})
+    return [{"Steps": "Prepared"} | start for start in starts]
 
 
 def _add_auto_sparse(features: Features, accepts: Accepts) -> Starts:

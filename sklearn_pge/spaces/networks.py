@@ -2,15 +2,14 @@
 
 from sklearn_pge.spaces.draft import call, clip
 from sklearn_pge.spaces.models import LARGE, Models
-from sklearn_pge.spaces.steps import Size
+from sklearn_pge.spaces.steps import BENDS, Size
 
 
 def add_mlp(models: Models, size: Size) -> None:
     """Add MLP, and Expand, which lets it follow a sharp bend in one feature."""
     rows, width = size
     _add_networks(models, size)
-    bends = "QuantileTransformer(n_quantiles=50) SplineTransformer(n_knots=5, degree=1)"
-    models.draft.add("Bends", call("make_union", '"passthrough"', bends))
+    models.draft.add("Bends", BENDS)
     models.draft.add("Expand", "none @ 3", width <= 64 and 100 <= rows <= 50_000 and "Bends @ 1")
     network = "Network" in models.draft.rules and models.losses.shifted("Network")
     models.draft.add("MLP", network and f"Expand {network}")

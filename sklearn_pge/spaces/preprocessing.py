@@ -16,6 +16,7 @@ from sklearn_pge.spaces.custom import complete, reads_raw_data
 from sklearn_pge.spaces.draft import Draft
 from sklearn_pge.spaces.features import Features
 from sklearn_pge.spaces.named import add_auto, add_dolap2019, add_ngrams
+from sklearn_pge.spaces.roles import derive
 from sklearn_pge.spaces.steps_dict import grammar_of_steps
 from sklearn_pge.spaces.table import Table, describe
 from sklearn_pge.spaces.target import Use, describe_target
@@ -67,7 +68,8 @@ def preprocessing_grammar(
         raise TypeError(f"`estimator` must be an estimator instance; got {estimator!r}.")
     task = "classification" if is_classifier(estimator) else None
     task = "regression" if is_regressor(estimator) else task
-    target = describe_target(y, task, use or Use())
+    use = use or Use()
+    target = describe_target(y, task, use)
     if isinstance(space, Grammar | Mapping):
         own = space if isinstance(space, Grammar) else grammar_of_steps(space)
         readable = task is not None and not reads_raw_data(estimator)
@@ -88,7 +90,10 @@ def preprocessing_grammar(
         )
         draft.add("Pipeline", "estimator")
         return draft.grammar([{}])
-    return draft.grammar(_NAMED[space](Features(draft, table, target), Accepts.of(estimator)))
+    accepts, derived = Accepts.of(estimator), []
+    if space == "auto":
+        derived = derive(X, y, table, target, use.effort, is_additive=not accepts.splits)
+    return draft.grammar(_NAMED[space](Features(draft, table, target, derived), accepts))
 
 
 def _needs_input_as_given(estimator: Any, table: Table) -> bool:

@@ -1,4 +1,4 @@
-"""Which features a built-in grammar derives from a table: its default keys, and what is screened."""
+"""The features that a built-in grammar derives: its default keys, and what screening finds."""
 
 import itertools
 import math
@@ -18,7 +18,7 @@ from sklearn_pge.derived.screening import Screening
 from sklearn_pge.evaluation.isolation import silenced
 from sklearn_pge.spaces.derived import Derived
 from sklearn_pge.spaces.draft import clip
-from sklearn_pge.spaces.table import Layout, Table, fixed_reader
+from sklearn_pge.spaces.table import Layout, Table, as_input, fixed_reader
 from sklearn_pge.spaces.target import Effort, Target
 
 _MANY_LEVELS = 20
@@ -86,7 +86,7 @@ class _Sample:
         cells = _PILOT_CELLS / math.sqrt(max(target.n_classes - 1, 1))
         self.rows = rows[: clip(cells / (len(table.columns) or table.n_columns), 2000, 20_000)]
         self.y = np.ravel(y)[self.rows]
-        part = _safe_indexing(X, self.rows)
+        part = _safe_indexing(as_input(X), self.rows)
         if table.layout is Layout.RAW:
             part = fixed_reader(table.readings).fit_transform(part)
         columns: dict[ColumnName, Any] = {c.name: np.asarray(part[c.name]) for c in table.columns}
@@ -145,7 +145,9 @@ class _Sample:
             for name, (suffix, _) in outputs.items()
             if suffix == "_epoch"
         ]
-        spans = [Formula("-", later, earlier) for earlier, later in itertools.combinations(epochs, 2)]
+        spans = [
+            Formula("-", later, earlier) for earlier, later in itertools.combinations(epochs, 2)
+        ]
         is_small = table.n_rows * table.n_columns <= _FORMULA_CELLS
         keys = [key for key in keys if key.columns[0] in self.levels]
         return screening.run(keys, spans if is_small else None, effort.deadline)

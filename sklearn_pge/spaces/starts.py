@@ -46,7 +46,7 @@ def table_starts(
     is_slow = target.n_classes > priors.FEW_CLASSES
     place = sum(start.get("TreeModel") != "Boosting" for start in starts) if is_slow else 0
     plain = _PLAIN_BOOSTING | {"early_stopping": repr(rows > 10_000)}
-    starts.insert(place, _boosting(grammar, models, plain))
+    starts.insert(place, _boosting(grammar, models, plain, extras="none"))
     if target.objective.aim != "mean":
         starts.insert(1, _boosting(grammar, models, _QUANTILE_BOOSTING))
     if not target.classification and 8_000 < rows <= LARGE:
@@ -54,10 +54,13 @@ def table_starts(
     return [*_first_starts(features, models), *(_natively(grammar, start) for start in starts)]
 
 
-def _boosting(grammar: Grammar, models: Models, values: dict[str, Any]) -> Start:
+def _boosting(
+    grammar: Grammar, models: Models, values: dict[str, Any], extras: str = "WithDerived"
+) -> Start:
     decisions = {f"HistGradientBoosting{models.suffix}__{name}": v for name, v in values.items()}
     rules = {"Family": "Trees", "TreeColumns": "WithoutWords", "TreeModel": "Boosting"}
-    decisions |= {rule: repr(label) for rule, label in (rules | {"Booster": "Boosted"}).items()}
+    rules |= {"Booster": "Boosted", "TreeExtras": extras}
+    decisions |= {rule: repr(label) for rule, label in rules.items()}
     return priors.stated(nearest_derivation(grammar, decisions))
 
 

@@ -5,6 +5,13 @@ from typing import NamedTuple
 from sklearn_pge.spaces.draft import Draft, call, clip
 from sklearn_pge.spaces.target import Target
 
+#: The features, and beside them linear splines with their knots at quantiles.
+BENDS = call(
+    "make_union",
+    '"passthrough"',
+    "QuantileTransformer(n_quantiles=50) SplineTransformer(n_knots=5, degree=1)",
+)
+
 
 class Size(NamedTuple):
     """The rows of X and about how many features a step receives."""

@@ -1,0 +1,181 @@
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn import config_context
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+
+from sklearn_pge import DataPipelineSearchCV, GrammarSearchCV, builtin_grammar, inspection
+from sklearn_pge.derived import Count, Formula, Key
+from sklearn_pge.derived.residuals import Residuals
+from sklearn_pge.spaces import derived_features
+from sklearn_pge.spaces.roles import derive
+from sklearn_pge.spaces.table import describe
+from sklearn_pge.spaces.target import Effort, Use, describe_target
+
+
+def planted(kind, n_rows=1500, n_idle=30, names="abc"):
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame(rng.normal(size=(n_rows, n_idle))).add_prefix("idle")
+    a, b, c = rng.normal(size=(3, n_rows)) if kind == "signed" else rng.uniform(1, 9, (3, n_rows))
+    signal = a / b if kind == "ratio" else a * b * c
+    if kind == "key":
+        a = rng.integers(0, n_rows // 15, n_rows)
+        signal = rng.normal(size=n_rows)[a]
+    X = X.assign(**dict(zip(names, (a, b, c), strict=True)))
+    return X, signal / signal.std() + rng.normal(0, 0.2, n_rows)
+
+
+def screened(X, y, task="regression", use=None, **effort):
+    target = describe_target(y, task, use or Use())
+    return [str(found.feature) for found in derive(X, y, describe(X), target, Effort(**effort))]
+
+
+@st.composite
+def formulas(draw, names=("a", "b", "c", "d")):
+    if len(names) == 1:
+        return names[0]
+    cut, operator = draw(st.integers(1, len(names) - 1)), draw(st.sampled_from("+-*/"))
+    operands = draw(formulas(names[:cut])), draw(formulas(names[cut:]))
+    return Formula(operator, *operands, operator != "/" and draw(st.booleans()))
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(formulas())
+def test_steps_compute_what_the_name_says(formula):
+    X = pd.DataFrame(np.random.default_rng(0).uniform(1, 9, (20, 4)), columns=list("abcd"))
+    X = X.assign(b=X["b"].round().astype(int), d=X["d"].mask(X.index == 3))
+    table = {name: X[name].to_numpy(float) for name in X}
+    if formula.values(table) is not None:
+        named = eval(str(formula), {"z": lambda v: (v - np.nanmean(v)) / np.nanstd(v)}, table)
+        steps = formula.steps(table).fit(X)
+        assert np.allclose(steps.transform(X).ravel(), named, equal_nan=True)
+        assert np.allclose(formula.values(table), named, equal_nan=True)
+        assert steps.get_feature_names_out().tolist() == [str(formula)]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("output", ["default", "pandas", "polars"])
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_divisor_of_zero_gives_a_finite_value_and_a_missing_one_none(frame, output):
+    columns = {"a": [6.0, 3.0, np.nan, 0.0], "b": [2, 0, 4, 0]}
+    steps = Formula("/", "a", "b").steps({k: np.array(v, float) for k, v in columns.items()})
+    with config_context(transform_output=output):
+        found = np.ravel(steps.fit_transform(frame(columns)))
+    assert np.allclose(found, [3, 6, np.nan, 0], equal_nan=True)
+
+
+def test_keys_tell_pairs_apart_and_counts_order_levels():
+    X = pd.DataFrame({"a": list("xxyyyy"), "b": [1, 2, 1, 1, np.nan, np.nan]})
+    codes = Key(("a", "b")).steps().fit_transform(X).ravel()
+    assert pd.factorize(codes)[0].tolist() == [0, 1, 2, 2, 3, 3]
+    titles = pd.DataFrame({"t": ["Toy Story", "TOY STORY", "Heat"]})
+    assert Key(("t",), is_text=True).steps().fit_transform(titles).ravel().tolist() == [1, 1, 0]
+    levels = pd.DataFrame({"a": list("xxxxxyyyzzw")})
+    rarity = Count("a").steps().fit(levels).transform(pd.DataFrame({"a": list("xyzwq")})).ravel()
+    assert rarity[0] < rarity[1] < rarity[2] < rarity[3] == rarity[4]
+
+
+def test_a_gain_is_that_of_least_squares():
+    rng = np.random.default_rng(0)
+    g, raw = rng.normal(size=(2, 400, 1))
+    values = np.repeat([0.0, 1, 2, 3], 100)  # a line in each of two bins fits four levels
+    design = np.column_stack([*(values == level for level in range(4)), raw])
+    fitted = design @ np.linalg.lstsq(design, g)[0]
+    residuals = Residuals(g, np.ones_like(g), raw)
+    assert residuals.gain(values) == pytest.approx((fitted**2).sum(), rel=0.01)
+    residuals.remove(values)
+    assert np.allclose(residuals.gradients, g - fitted, atol=0.001)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        ("ratio", "a / b"),
+        ("product", "a * b * c"),
+        ("signed", "a * b * c"),
+        ("key", "mean target by a"),
+    ],
+)
+def test_a_planted_feature_is_found_among_idle_columns(kind, name):
+    assert screened(*planted(kind))[0] == name
+
+
+def test_dates_give_their_difference():
+    rng = np.random.default_rng(0)
+    opened = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 1500, 1000), "D")
+    days = rng.integers(0, 60, 1000)
+    X = pd.DataFrame({"opened": opened, "closed": opened + pd.to_timedelta(days, "D")})
+    assert "closed_epoch - opened_epoch" in screened(X, days > 30, "classification")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_gives_nothing(seed):
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([rng.lognormal(size=(600, 20)), rng.integers(0, 60, (600, 6))])
+    assert screened(X, rng.standard_t(3, 600)) == []
+    assert screened(X, rng.integers(0, 2 + seed, 600), "classification") == []
+
+
+def test_rows_without_weight_are_not_screened():
+    X, y = planted("ratio", n_idle=2)
+    weights = (np.arange(len(y)) < 500) * 1.0
+    y[:500] = np.random.default_rng(0).normal(size=500)
+    assert screened(X, y, use=Use(weighted=True), weights=weights) == []
+    assert screened(X, y, use=Use(weighted=True), weights=1 - weights) == ["a / b"]
+
+
+def test_a_key_that_only_names_the_group_is_not_found():
+    X, y = planted("key", n_idle=2)
+    assert screened(X, y, use=Use(rows="grouped"), groups=X["a"]) == []
+
+
+def test_builtin_grammar_learns_nothing_from_y():
+    X, y = planted("ratio", n_idle=2)
+    assert "Derived" not in builtin_grammar(X, y, "regression").rules
+
+
+def test_the_winner_names_its_formula_and_loads_without_the_package(tmp_path):
+    names = ["rooms {0} __import__('os')", 'pe`ople\n"', "c"]
+    X, y = planted("ratio", 500, 2, names)
+    cv = KFold(3, shuffle=True, random_state=0)
+    search = GrammarSearchCV("regression", n_iter=6, cv=cv, random_state=0).fit(X, y)
+    model, formula = search.best_estimator_, f"{names[0]} / {names[1]}"
+    assert derived_features(model) == [formula]
+    assert (
+        formula in model[:2].get_feature_names_out() or formula in model[0].get_feature_names_out()
+    )
+    assert "rooms {0}" in inspection.leaderboard(search)["pipeline"].iloc[0]
+    scores = cross_val_score(search.grammar_.build(search.best_params_), X, y, cv=cv)
+    assert scores.mean() == pytest.approx(search.best_score_, abs=1e-12)
+    exec(inspection.to_python(search), written := {})
+    assert np.array_equal(written["pipeline"].fit(X, y).predict(X), model.predict(X))
+    (tmp_path / "model").write_bytes(pickle.dumps((model, X)))
+    script = "import pickle, sys; sys.modules['sklearn_pge'] = None\n"
+    script += "model, X = pickle.load(open('model', 'rb')); model.predict(X.iloc[:, ::-1])"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_a_fixed_linear_model_gets_keys_and_formulas():
+    X, y = planted("key", n_idle=1)
+    y = y + X["b"] / X["c"]
+    search = DataPipelineSearchCV(Ridge(), n_iter=6, random_state=0).fit(X.to_numpy(), y)
+    assert {"mean target by x1", "x2 / x3"} <= set(derived_features(search.best_estimator_))
+    assert search.best_score_ > 0.9 > 0.6 > search.baseline_score_
+
+
+def test_the_baseline_stays_unless_a_gain_is_clear():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(120, 8)), rng.integers(0, 2, 120)
+    search = DataPipelineSearchCV(LogisticRegression(), n_iter=25, random_state=0).fit(X, y)
+    assert np.nanmax(search.cv_results_["mean_test_score"]) > search.baseline_score_
+    assert search.best_index_ == 0
+    assert repr(search.best_estimator_) == repr(make_pipeline(LogisticRegression(random_state=0)))
