@@ -18,10 +18,9 @@ class Outcome(NamedTuple):
     residuals: Residuals
 
     def beats(self, other: "Outcome", errors: float) -> bool:
-        """Whether the loss is lower by so many standard errors, and by enough to matter."""
+        """Whether the loss is lower by so many standard errors."""
         saved = other.losses - self.losses
-        least = max(errors * saved.std() / len(saved) ** 0.5, 0.002 * other.losses.mean())
-        return bool(saved.mean() > least)
+        return bool(saved.mean() > errors * saved.std() / len(saved) ** 0.5)
 
 
 class Pilot:
@@ -110,7 +109,7 @@ class Pilot:
             max_leaf_nodes=int(np.clip(n_rows**0.5 / 4, 4, 20)),
             min_samples_leaf=int(np.clip(n_rows / 100, 4, 20)),
             l2_regularization=1.0,
-            max_bins=63,
+            max_bins=127,
             interaction_cst="no_interactions" if self.is_additive else None,
             early_stopping=True,
             n_iter_no_change=4,

@@ -21,7 +21,8 @@ _FORMULA_ROWS = 4000
 _MOST_TERMINALS = 200
 _MOST_PAIRED = 24  # columns
 _LEAST_KEY_GAIN = 20.0
-# A fit must confirm a batch by this many standard errors, unless a gain was very large.
+# A fit must confirm a batch by so many standard errors. After a very large gain, it must only not
+# refute it.
 _CLEAR, _BEYOND_DOUBT = 1.5, 100.0
 
 
@@ -75,7 +76,7 @@ class Screening:
             self._tried.update(new)
             values = [self._values(feature) for feature in new]
             better = self.pilot.run(features + values) if new else outcome
-            errors = _CLEAR if max(new.values(), default=0) < _BEYOND_DOUBT else 0
+            errors = _CLEAR if max(new.values(), default=0) < _BEYOND_DOUBT else -_CLEAR
             if new and better.beats(outcome, errors) and better.beats(constant, _CLEAR):
                 found, features, outcome = [*found, *new], features + values, better
             else:
