@@ -16,9 +16,10 @@ from common import parser, print_header, print_row, read_table, split, tables
 from joblib import Memory, Parallel, delayed
 from nominees import NEEDED, NOMINEES
 
-from sklearn_pge import builtin_grammar
 from sklearn_pge.selection.weights import greedy_weights
 from sklearn_pge.spaces import priors
+from sklearn_pge.spaces.builtin import write_grammar
+from sklearn_pge.spaces.target import Effort, Use
 
 # Rows to fit on, and rows that a table must have.
 SIZES = [(600, 0), (3_000, 3_000), (10_000, 8_001)]
@@ -44,7 +45,7 @@ class Table:
     def __init__(self, X, y, task, rows):
         X, X_test, y, y_test = split(X, y, task, seed=1)
         self.data = X[:rows], y[:rows], X_test[:TEST_ROWS], y_test[:TEST_ROWS], task
-        self.grammar = builtin_grammar(X[:rows], y[:rows], task).with_seed(0)
+        self.grammar = write_grammar(X[:rows], y[:rows], task, Use(effort=Effort())).with_seed(0)
         self.task = task
 
     def try_all(self, recipes, fit):

@@ -150,9 +150,7 @@ def test_the_winner_names_its_formula_and_loads_without_the_package(tmp_path):
     search = GrammarSearchCV("regression", n_iter=6, cv=cv, random_state=0).fit(X, y)
     model, formula = search.best_estimator_, f"{names[0]} / {names[1]}"
     assert derived_features(model) == [formula]
-    assert (
-        formula in model[:2].get_feature_names_out() or formula in model[0].get_feature_names_out()
-    )
+    assert formula in model[0].get_feature_names_out()
     assert "rooms {0}" in inspection.leaderboard(search)["pipeline"].iloc[0]
     scores = cross_val_score(search.grammar_.build(search.best_params_), X, y, cv=cv)
     assert scores.mean() == pytest.approx(search.best_score_, abs=1e-12)
