@@ -15,6 +15,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn_pge.grammar.names import is_estimator
 from sklearn_pge.inspection.export import stated_arguments
 from sklearn_pge.inspection.markup import tag
+from sklearn_pge.spaces import derived_features
 
 _COLUMNS_SHOWN = 12
 _SHORT = reprlib.Repr()
@@ -56,6 +57,11 @@ def _branches(name: str, value: Any) -> list[tuple[Any, ...]]:
 
 
 def _branch(name: str, step: Any, columns: Any = ()) -> Element:
+    if isinstance(step, Pipeline) and derived_features(step) == [name]:
+        # Its name says more than the steps that compute it.
+        return tag("div", diagram(name), class_="branch")
+    if isinstance(columns, slice) and columns == slice(0, None):
+        columns = "all columns"
     listed = list(columns) if isinstance(columns, list | tuple) else [columns]
     names = [str(c) if isinstance(c, str | int) else _SHORT.repr(c) for c in listed]
     more = f" and {len(names) - _COLUMNS_SHOWN:,} more" if len(names) > _COLUMNS_SHOWN else ""

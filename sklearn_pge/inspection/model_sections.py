@@ -25,6 +25,7 @@ from sklearn_pge.inspection.held_out import HeldOut
 from sklearn_pge.inspection.markup import cards, figure, table, tag
 from sklearn_pge.inspection.permutation import importances
 from sklearn_pge.metric import Probe, find_objective
+from sklearn_pge.spaces import derived_features
 
 _BARS = 15
 _PANELS = 6
@@ -204,11 +205,13 @@ def _described(reading: Reading) -> tuple[str, str]:
     return kind, "; ".join(details).replace("epoch", "days since 1970")
 
 
-def formulas_section(formulas: list[str]) -> list[Element]:
-    if not formulas:
+def formulas_section(pipeline: Any) -> list[Element]:
+    if not (formulas := derived_features(pipeline)):
         return []
     listed = tag("ul", *(tag("li", tag("code", formula)) for formula in formulas))
     note = "The model also uses these features, which the search derived from your columns."
+    if any("z(" in formula for formula in formulas):
+        note += " z(x) is x standardised to mean 0 and standard deviation 1."
     return [tag("p", note), listed]
 
 

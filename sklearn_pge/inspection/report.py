@@ -7,6 +7,7 @@ from typing import Any
 from xml.etree.ElementTree import tostring
 
 from sklearn_pge.inspection import model_sections
+from sklearn_pge.inspection.export import unfitted_winner
 from sklearn_pge.inspection.held_out import HeldOut
 from sklearn_pge.inspection.markup import tag
 from sklearn_pge.inspection.raw_columns import readings_of
@@ -76,7 +77,7 @@ def write_report(
         "Test score": test and model_sections.score_section(test),
         "Which columns matter": test and model_sections.importance_section(test),
         "How columns were read": model_sections.readings_section(readings_of(model), test),
-        "Formulas found": model_sections.formulas_section([]),
+        "Formulas found": model_sections.formulas_section(unfitted_winner(search)),
         "Prediction errors": test and model_sections.errors_section(test),
     }
     # Without test data, the search's own score comes first.

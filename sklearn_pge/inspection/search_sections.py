@@ -110,14 +110,15 @@ def _marked(steps: list[str], best: list[str]) -> Element:
 
 
 def _progress(search: Any) -> list[Element]:
-    progress = partial(ProgressDisplay.from_estimator, search)
+    # Not by time: racing ends many candidates at once, which would put them all on one spot.
+    progress = partial(ProgressDisplay.from_estimator, search, x="candidate")
     plots: list[tuple[Any, str]] = [
         (StatusDisplay, "The status of the candidates. Dropped ones lost on their first folds."),
         (ScoreDensityDisplay, "The distribution of scores, with estimates for dropped candidates."),
     ]
     figures = [figure(partial(kind.from_estimator, search), text) for kind, text in plots]
     return [
-        figure(progress, "Cross-validated scores over time.", (11, 4)),
+        figure(progress, "Cross-validated scores, in the order of the candidates.", (11, 4)),
         tag("div", *figures, class_="plots"),
     ]
 

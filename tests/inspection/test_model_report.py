@@ -7,14 +7,14 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
-from report_page import MARKUP, Page
+from report_page import Page
 from sklearn.calibration import calibration_curve
 from sklearn.datasets import load_diabetes, load_iris
+from sklearn.linear_model import Ridge
 from sklearn.metrics import confusion_matrix, mean_absolute_error
 
-from sklearn_pge import Grammar, GrammarSearchCV
+from sklearn_pge import DataPipelineSearchCV, Grammar, GrammarSearchCV
 from sklearn_pge.inspection import model_plots, write_report
-from sklearn_pge.inspection.model_sections import formulas_section
 
 
 def fitted(text, X, y, **options):
@@ -55,7 +55,17 @@ def test_names_of_columns_and_classes_stay_text(tmp_path):
     assert "u" not in page.tags
     assert page.drawn.count("$a^$ <u>") == 2
     assert page.drawn.count("$\\b$") == page.drawn.count("_a") == 4
-    assert MARKUP in "".join(formulas_section([MARKUP])[1].itertext())
+
+
+def test_it_lists_the_formulas_found(tmp_path):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(1, 9, (600, 3)), columns=["<u>rooms", "people", "noise"])
+    y = X["<u>rooms"] / X["people"] + rng.normal(0, 0.05, 600)
+    search = DataPipelineSearchCV(Ridge(), n_iter=6, cv=2, random_state=0).fit(X, y)
+    page = Page(write_report(search, tmp_path / "report.html", X, y))
+    assert "derived from your columns.<u>rooms / people" in page.text
+    assert "verbose_feature_names_out='" not in page.text.partition("As Python")[0]
+    assert "u" not in page.tags
 
 
 @pytest.mark.parametrize(
