@@ -15,13 +15,13 @@ from sklearn_pge.grammar.nodes import Call, Choice, Name, Node, Range, Sequence
 
 
 class _WithValues(Derivation):
-    def __init__(self, derivation: Derivation, params: dict[str, Any]) -> None:
+    def __init__(self, derivation: Derivation, grammar: "ParameterGrammar") -> None:
         super().__init__(derivation.decisions, derivation.term)
-        self._params = params
+        self._grammar = grammar
 
     @property
     def params(self) -> dict[str, Any]:
-        return dict(self._params)
+        return self._grammar._params(self)
 
 
 class ParameterGrammar(Grammar):
@@ -42,10 +42,10 @@ class ParameterGrammar(Grammar):
         ]
 
     def derive(self, choose: Callable[[Site], Any]) -> Derivation:
-        return self._with_values(super().derive(choose))
+        return _WithValues(super().derive(choose), self)
 
     def derivations(self) -> Iterator[Derivation]:
-        return map(self._with_values, super().derivations())
+        return (_WithValues(derivation, self) for derivation in super().derivations())
 
     def derivation(self, params: Mapping[str, Any]) -> Derivation:
         keys = {key for call in self._calls for key in call.keywords}
@@ -92,12 +92,12 @@ class ParameterGrammar(Grammar):
     def _of_model(self) -> set[Node | None]:
         return {self._grids, *(node for call in self._calls for node in call.walk())}
 
-    def _with_values(self, derivation: Derivation) -> Derivation:
+    def _params(self, derivation: Derivation) -> dict[str, Any]:
         term = derivation.term
         call: Any = term.children[-1] if isinstance(term, Sequence) else term
         before = tuple(d for d in derivation.decisions if d.site.node not in self._of_model)
         values = {key: self._value(node) for key, node in _arguments(call).items()}
-        return _WithValues(derivation, Derivation(before, term).params | values)
+        return Derivation(before, term).params | values
 
     def _value(self, node: Node) -> Any:
         is_named = isinstance(node, Name)
