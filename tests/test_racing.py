@@ -111,3 +111,12 @@ def test_only_the_winner_is_refitted_under_a_budget(tmp_path):
     scripted("S(0.1 | 0.2 | 0.3 | 0.4, log=log)", {"log": str(log)}, time_budget=600).fit(X, Y)
     fits = [line.split()[:2] for line in log.read_text().splitlines()]
     assert [quality for quality, rows in fits if int(rows) == len(X)] == ["0.4"]
+
+
+def test_near_copies_of_the_leader_do_not_let_one_fold_decide():
+    race = Race([Stage("fold", np.arange(400), np.arange(100))] * 5)
+    leader = np.array([0.26, 0.1, 0.2, -0.1, 0.05])
+    for k in range(8):
+        race.add(list(leader - 1e-4 * k * np.arange(5)), finished=True)
+    assert not race.has_lost([0.24], share=0.001)
+    assert race.has_lost([0.1], share=0.001)

@@ -12,6 +12,9 @@ from sklearn_pge.evaluation.tasks import Stage
 _FREE, _EXPENSIVE = 2.0, -0.5
 _HALFWAY_SHARE = 0.01  # of the search's time
 _RIVALS = 8
+# Rivals that are near copies of the leader show no noise, and one fold would then decide against
+# all that differ. So the noise is at least this share of the spread of the leader's own folds.
+_LEAST_NOISE = 0.3
 # Fewer validation rows than this show nothing.
 _LEAST_ROWS = 25
 _LEAST_SHARE = 0.15
@@ -58,7 +61,8 @@ class Race:
             return scores[last] < min(leader[last], seen[int((1 - _PROMOTED_SHARE) * len(seen))])
         lead = (scores - leader[: len(scores)])[self._first :]
         # A candidate may vary more than the leaders do. One fold cannot tell.
-        noise = max(self._noise, lead.std(ddof=1) if len(lead) > 1 else 0.0)
+        own = lead.std(ddof=1) if len(lead) > 1 else 0.0
+        noise = max(self._noise, own, _LEAST_NOISE * leader[self._first :].std() / len(lead))
         error = noise * math.sqrt(1 / len(lead) - 1 / (len(leader) - self._first))
         allowed = _EXPENSIVE + (_FREE - _EXPENSIVE) / (1 + share / _HALFWAY_SHARE)
         allowed = allowed if share < 1 else -_FREE
