@@ -241,7 +241,7 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
         )
 
     def _strategy(self) -> Strategy:
-        return make_strategy("exhaustive" if self._is_grid_search() else self.strategy)
+        return make_strategy(self.strategy)
 
     def _n_iter(self, strategy: Strategy) -> int | None:
         is_endless = self.n_iter is None and self.time_budget is None and not strategy.ends_itself

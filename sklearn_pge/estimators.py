@@ -19,6 +19,8 @@ from sklearn_pge.metric import Objective
 from sklearn_pge.spaces import AutoGrammar, distributions, preprocessing_grammar
 from sklearn_pge.spaces.builtin import write_grammar
 from sklearn_pge.spaces.target import Use
+from sklearn_pge.strategies import Exhaustive, Strategy
+from sklearn_pge.strategies.tuning import RefiningPGE
 from sklearn_pge.trials import Trial
 
 CACHE_SIZE = 2**30
@@ -39,7 +41,8 @@ class GrammarSearchCV(BaseSearch):
         list of values or a distribution. A grid of at most 200 combinations is tried in full, in
         ``GridSearchCV``'s order, unless `n_iter`, `time_budget` or `strategy` is set.
     strategy : {"pge", "smbo", "random", "exhaustive"}, Strategy or Optuna sampler, default="pge"
-        How candidates are chosen.
+        How candidates are chosen. With `param_distributions`, every second candidate of ``"pge"``
+        is a small change to the numbers of the best so far.
     n_iter : int, default=None
         The number of distinct candidates. With no `time_budget` either it is 50, or all of them
         for ``"exhaustive"``.
@@ -212,6 +215,11 @@ class GrammarSearchCV(BaseSearch):
         space = self.param_distributions
         is_open = (self.n_iter, self.time_budget, self.strategy) == (None, None, "pge")
         return is_open and 0 < distributions.count_combinations(space) <= LARGEST_FULL_GRID
+
+    def _strategy(self) -> Strategy:
+        if not self._has_estimator() or self.strategy != "pge":
+            return super()._strategy()
+        return Exhaustive() if self._is_grid_search() else RefiningPGE()
 
     def _offers(self, name: str) -> bool:
         """Whether a model has a method may hang on a parameter, so the winner has the last word."""

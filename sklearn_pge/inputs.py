@@ -35,8 +35,8 @@ def check_parameters(given: Mapping[str, Any]) -> None:
         if given[name] is not None and not check_scalar(given[name], name, kind) > 0:
             raise ValueError(f"{name} must be above 0; got {given[name]!r}.")
     check_scalar(given["cache_size"], "cache_size", Real, min_val=0)
-    if given["racing"] != "auto":
-        check_scalar(given["racing"], "racing", (bool, np.bool_))
+    if given["racing"] != "auto" and not isinstance(given["racing"], bool | np.bool_):
+        raise TypeError(f"racing must be True, False or 'auto'; got {given['racing']!r}.")
     if given["error_score"] != "raise" and not isinstance(given["error_score"], Real):
         raise ValueError(f"error_score must be 'raise' or a number; got {given['error_score']!r}.")
     callbacks = given["callbacks"]

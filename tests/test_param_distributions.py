@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from mocks import outcome
+from mocks import Scripted, outcome
 from scipy import sparse, stats
 from sklearn.base import clone, is_classifier
 from sklearn.compose import make_column_transformer
@@ -208,6 +208,17 @@ def test_each_value_is_the_users_and_builds_the_same_again(values, is_valid):
         assert is_valid(value)
         for source in (derivation, derivation.params):
             assert repr(grammar.build(source).metric_params) == repr(value)
+
+
+def test_the_best_number_is_refined():
+    def closeness(model, X, y):
+        return -abs(model.quality - 0.83)
+
+    search = GrammarSearchCV(Scripted(), {"quality": stats.uniform(0, 1)}, n_iter=30, cv=2)
+    search.set_params(scoring=closeness, random_state=0).fit(X, Y)
+    tried = search.cv_results_["param_quality"]
+    assert (abs(tried - 0.83) < 0.05).sum() >= 8  # three at random
+    assert search.best_params_["quality"] == pytest.approx(0.83, abs=0.01)
 
 
 def test_a_large_grid_is_searched_and_not_listed():
