@@ -1,4 +1,4 @@
-"""Search a table that ships with scikit-learn, and use the winner as a plain Pipeline."""
+"""Search a table that ships with scikit-learn, and pickle the best pipeline."""
 
 import pickle
 
@@ -11,8 +11,8 @@ X, y = load_breast_cancer(return_X_y=True, as_frame=True)
 X_train, X_test, y_train, y_test = train_test_split(X, y, stratify=y, random_state=0)
 
 search = GrammarSearchCV(n_iter=30, random_state=0, verbose=1).fit(X_train, y_train)
-print("Winner:", search.cv_results_["pipeline"][search.best_index_])
+print("Best pipeline:", search.best_estimator_)
 print(f"Cross-validated accuracy: {search.best_score_:.3f}")
 
 model = pickle.loads(pickle.dumps(search.best_estimator_))
-print(f"Accuracy on unseen rows:  {model.score(X_test, y_test):.3f}")
+print(f"Test accuracy:            {model.score(X_test, y_test):.3f}")
