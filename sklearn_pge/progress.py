@@ -1,4 +1,4 @@
-"""The progress bar of `verbose`."""
+"""The progress bar that `verbose` turns on."""
 
 import math
 import warnings
@@ -10,7 +10,7 @@ with warnings.catch_warnings(action="ignore"):  # a notebook without widgets get
 
 
 class Progress:
-    """A callback that counts candidates, or seconds where only a budget ends the search."""
+    """A callback that counts candidates, or seconds if only `time_budget` is set."""
 
     def __init__(self, n_candidates: float | None, time_budget: float | None, verbose: int) -> None:
         self._by_time = n_candidates is None

@@ -28,8 +28,8 @@ class _Pickler(cloudpickle.Pickler):
 def save_standalone(pipeline: Any, path: str | os.PathLike[str]) -> None:
     """Write a pipeline that ``joblib.load`` opens where `sklearn_pge` is not installed.
 
-    The file holds the code of `ColumnReader`, so it needs the same minor version of Python, and as
-    any pickle the same version of scikit-learn.
+    The file holds the code of `ColumnReader`, so loading it needs the same minor version of Python.
+    Like any pickle, it also needs the same version of scikit-learn.
 
     Parameters
     ----------

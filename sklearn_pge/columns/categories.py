@@ -1,4 +1,4 @@
-"""Categories, whose levels are found however they are spelled."""
+"""Categorical columns, whose levels are matched across differences in spelling."""
 
 import re
 import unicodedata
@@ -70,7 +70,7 @@ class Levels:
         return level if key in self.exact else self._by_key.get(key, level)
 
     def check_numbers(self, cells: list[Any]) -> None:
-        """Raise where a number has lost what told levels apart: a leading zero, or last digits."""
+        """Raise if a number could be several levels, having lost a leading zero or last digits."""
         numerals = (level for level in self.places if not level.isalpha()) if self.exact else ()
         counts = Counter(map(level_key, numerals))
         for cell in filter(is_number, cells):

@@ -1,4 +1,4 @@
-"""Take X apart into columns, and a column into its distinct cells."""
+"""Split X into columns, and a column into its distinct values."""
 
 import datetime
 import re
@@ -88,7 +88,7 @@ def _from_narwhals(part: Any) -> pd.Series:
 
 
 def distinct(values: pd.Series) -> tuple[np.ndarray, list[Any]]:
-    """Return the place of each row among the distinct cells, and those. None is a missing value."""
+    """Return each row's index into the distinct cells, and those cells. None is a missing value."""
     if len(values) == 1:
         cell = _hashable(values.array.tolist()[0])
         return np.zeros(1, int), [None if pd.isna(cell) is True or cell != cell else cell]
@@ -152,7 +152,7 @@ def unreadable(cell: Any, reason: str) -> ValueError:
 
 
 def check_strays(texts: list[str], reading: Reading, reason: str) -> None:
-    """Raise unless each of these unread texts is blank, or was a stray in training."""
+    """Raise unless each of these unparsable texts is blank, or was also seen in training."""
     strays = {stray.casefold() for stray in reading.get("strays", ())}
     for text in texts:
         if not is_blank(text) and text.casefold() not in strays:
@@ -160,5 +160,5 @@ def check_strays(texts: list[str], reading: Reading, reason: str) -> None:
 
 
 def few_strays(n_read: int, n_strays: int) -> bool:
-    """Whether so many distinct values that cannot be read are slips, among so many that can."""
+    """Whether the unparsable values are few enough, beside the parsed ones, to be typing errors."""
     return n_strays < n_read and n_strays <= max(3 if n_read > 10 else 1, n_read / 9)

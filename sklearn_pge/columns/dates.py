@@ -1,4 +1,4 @@
-"""Dates and timestamps, as their parts."""
+"""Parse dates and timestamps into parts such as the month and the weekday."""
 
 import re
 from collections import defaultdict
@@ -32,7 +32,7 @@ _UNIX_TIME = "UNIXT"  # stands in for the zone of a count of milliseconds
 
 
 class AmbiguousDates(ValueError):
-    """The cells are dates, but only the user can say which."""
+    """The cells are dates, but only the user can say in which format."""
 
 
 class Times(NamedTuple):

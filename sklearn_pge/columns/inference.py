@@ -1,4 +1,4 @@
-"""Decide what a column holds. The target plays no part in this."""
+"""Detect a column's type. The target is never used."""
 
 import re
 from collections.abc import Callable

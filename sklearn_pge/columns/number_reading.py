@@ -1,4 +1,4 @@
-"""Read numbers as training wrote them, or in any other form that is certain."""
+"""Parse numbers in the format of the training data, or in any other unambiguous one."""
 
 import re
 from datetime import timedelta

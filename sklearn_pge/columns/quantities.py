@@ -1,4 +1,4 @@
-"""Take apart a number that is written as text: one numeral, with other text around it."""
+"""Split a number that is written as text into its numeral and the text around it."""
 
 import re
 import unicodedata

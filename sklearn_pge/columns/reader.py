@@ -1,4 +1,4 @@
-"""The transformer itself. Pickles name this module."""
+"""The ColumnReader transformer. Pickles name this module."""
 
 import copy
 import warnings
@@ -30,27 +30,30 @@ from sklearn_pge.columns.readings import (
 
 
 class ColumnReader(TransformerMixin, BaseEstimator):
-    """Turn a raw table into clean, typed columns under your own names.
+    """Detect the type of each column of a raw table, and parse its values.
 
-    A value gives the same output however it is typed or spelled, or an error that names its
-    column. The output is a pandas frame: floats for numbers, durations and the parts of dates,
-    ``category`` for categories, and strings for text and tags.
+    It reads prices, percentages and dates that are held as strings, tells categories from free
+    text, and drops constant and ID columns. The output is a pandas DataFrame with your column
+    names: floats for numbers, durations and the parts of dates, ``category`` for categories, and
+    strings for text and tags. A value gives the same output in any dtype or spelling, or an error
+    that names its column.
 
     Parameters
     ----------
     columns : dict, default=None
-        Overrules the reading of a column, by its name: ``"number"``, ``"category"``, ``"date"``,
-        ``"duration"``, ``"text"``, ``"tags"``, ``"vector"`` or ``"drop"``, or a dict like those
-        in `readings_`. Columns without names are ``"x0"``, ``"x1"`` and so on.
+        The type of a column, in place of the detected one: ``"number"``, ``"category"``,
+        ``"date"``, ``"duration"``, ``"text"``, ``"tags"``, ``"vector"`` or ``"drop"``, or a dict
+        like those in `readings_`. The keys are column names, or ``"x0"``, ``"x1"`` and so on
+        where X has none.
     fixed : bool, default=False
-        Whether `columns` is complete, so that `fit` decides nothing. A search sets this.
+        Whether `columns` is complete, so that `fit` detects nothing. A search sets this.
 
     Attributes
     ----------
     readings_ : dict
-        For each column of X, a dict with its ``"kind"`` and all else that was decided about it.
+        For each column of X, a dict with its type, under ``"kind"``, and its format or units.
     levels_ : dict
-        For each column of categories, its levels as training spelled them.
+        For each categorical column, its categories as the training data spelled them.
     n_features_in_ : int
         The number of columns seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -74,7 +77,7 @@ class ColumnReader(TransformerMixin, BaseEstimator):
         self.fixed = fixed
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Decide how each column is read.
+        """Detect the type and format of each column.
 
         Parameters
         ----------
@@ -108,7 +111,7 @@ class ColumnReader(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> pd.DataFrame:
-        """Read the columns.
+        """Parse the columns.
 
         Parameters
         ----------

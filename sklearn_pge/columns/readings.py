@@ -1,4 +1,4 @@
-"""The readings of a whole table: what the user gave, what is inferred, and the output's names."""
+"""The readings (types and formats) of a table's columns, and the names of their outputs."""
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping

@@ -1,4 +1,4 @@
-"""What a scorer rewards, found by showing it made-up predictions."""
+"""Find the loss that suits a scorer, by calling it on synthetic predictions."""
 
 from sklearn_pge.metric.objective import Objective, find_objective
 from sklearn_pge.metric.probe import Probe, best_threshold

@@ -1,4 +1,4 @@
-"""The loss that a model should be trained on to do well by a scorer."""
+"""The training loss that suits a scorer."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -10,13 +10,13 @@ from scipy.special import expit, ndtri, xlogy
 from sklearn_pge.metric.probe import Probe, best_threshold
 
 _LEVELS = (np.arange(400) + 0.5) / 400
-_SEPARATION = 1.5  # the spread of a usual model's log odds
+_SEPARATION = 1.5  # the spread of a typical model's log odds
 _MOST_PROBED_CLASSES = 30
 
 
 @dataclass(frozen=True)
 class Objective:
-    """By default the mean for regression, and the likeliest class for classification."""
+    """What to train for. By default the mean, or for classification the most probable class."""
 
     #: "mean" includes the deviances; "log" is the mean of log(1 + y); "relative" is the
     #: absolute error as a share of y.
@@ -26,15 +26,15 @@ class Objective:
     is_exact: bool = True
     #: The Tweedie power: 0 for squared error, 1 for Poisson and 2 for gamma deviance.
     power: float = 0.0
-    #: What the scorer asks of a prediction.
+    #: The predictions that the scorer accepts.
     domain: Literal["any", "not negative", "positive"] = "any"
-    #: For a metric on the labels of two classes: the threshold that suits a usual model.
+    #: For a metric on the labels of two classes: the decision threshold for a typical model.
     threshold: float | None = None
-    #: For one on more classes: what it costs to miss a row of each, unless that is all alike.
+    #: For one on more classes: the cost of misclassifying a row of each, unless all are equal.
     class_costs: tuple[float, ...] | None = None
 
     def losses(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        """For regression: a loss for each row that is least for the same predictions."""
+        """For regression: a loss for each row, with the same optimum as the scorer."""
         errors = y - predicted
         if self.aim == "quantile":
             return np.maximum(self.quantile * errors, (self.quantile - 1) * errors)
@@ -57,7 +57,7 @@ class Objective:
 
 
 def find_objective(probe: Probe, y: Any) -> Objective:
-    """Of y it sees only the order of magnitude, or how common each class is."""
+    """Identify the scorer's loss. It uses only y's order of magnitude, or its class frequencies."""
     if list(probe.scoring.scorers.values()) == [None] or np.ndim(y) != 1:
         return Objective()
     if probe.classes is None:
@@ -67,7 +67,7 @@ def find_objective(probe: Probe, y: Any) -> Objective:
 
 
 def _for_regression(probe: Probe, real: np.ndarray) -> Objective:
-    """The constant that a scorer likes best for a skewed y tells its loss from all the others."""
+    """Identify the loss by the constant prediction that scores best on a skewed y."""
     scale = 10 ** np.ceil(np.log10(max(np.abs(real).mean(), 10)))
     y = -scale * np.log(1 - _LEVELS)
 
@@ -85,7 +85,7 @@ def _for_regression(probe: Probe, real: np.ndarray) -> Objective:
     under, over, twice = (perfect - probe.score(y, factor * y) for factor in (0.99, 1.01, 1.02))
     slope = round(float(under / (under + over)), 3) if under + over > 0 else 0.5
     is_even = abs(slope - 0.5) < 0.015
-    # The power of y by which the same small error costs less.
+    # The Tweedie power: how fast the cost of a small error falls as y grows.
     rows = np.arange(len(y))
     small, large = (perfect - probe.score(y, y + 1e-3 * scale * (rows == k)) for k in (100, 300))
     power = float(np.log(small / large) / np.log(y[300] / y[100])) if small > 0 < large else 0.0
@@ -98,7 +98,7 @@ def _for_regression(probe: Probe, real: np.ndarray) -> Objective:
     level = float(_LEVELS[4::8][scores.argmax()])
     if is_even and (power > 0.7 or abs(level - 0.5) < 0.03 or small <= 0):
         return Objective("relative" if power > 0.7 else "quantile", domain=domain)
-    if is_even and level > 0.6:  # it minds large errors even more than squares do
+    if is_even and level > 0.6:  # it penalises large errors even more than squared error does
         return Objective(domain=domain)
     is_exact = bool(abs(slope - level) < 0.03 and np.isclose(twice, 2 * over))
     return Objective("quantile", slope if is_exact else round(level, 2), is_exact, domain=domain)
@@ -113,7 +113,7 @@ def _for_labels(probe: Probe, shares: np.ndarray) -> Objective:
         )
     else:
         shown = np.repeat(np.arange(len(classes)), np.ceil(2000 * shares).astype(int) + 4)
-    # A usual model, which gets every fifth row wrong.
+    # A typical model, which gets every fifth row wrong.
     predicted = np.where(np.arange(len(shown)) % 5 == 4, (shown + 1) % len(classes), shown)
     if not np.isfinite(usual := probe.score(classes[shown], classes[predicted])):
         return Objective()  # it needs probabilities

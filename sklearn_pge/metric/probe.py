@@ -1,4 +1,4 @@
-"""Score made-up predictions with the user's scorer, which needs none of its private attributes."""
+"""Score synthetic predictions with the user's scorer, without reading its private attributes."""
 
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ _SIMULATED_ROWS = 2_000, 40_000
 
 
 class Probe(NamedTuple):
-    """The scorer that a search maximises, and what else of the data it may look at."""
+    """The scorer that a search maximises, with the X and metadata that it may need."""
 
     scoring: Scoring
     X: Any
@@ -24,14 +24,14 @@ class Probe(NamedTuple):
     classes: np.ndarray | None
 
     def score(self, y: np.ndarray, predicted: np.ndarray, rows: np.ndarray | None = None) -> float:
-        """NaN where the scorer raises. The values of y stand in `rows`, or else in the first."""
+        """NaN if the scorer raises. y is paired with `rows` of X, by default the first ones."""
         n_rows = count_rows(self.X)
         rows = np.arange(len(y)) % n_rows if rows is None else rows
         X = _safe_indexing(self.X, rows) if self.scoring.needs_pipeline else None
         try:
             with silenced():
                 metadata = take_rows(self.metadata, rows, n_rows)
-                metadata.pop("sample_weight", None)  # which may go with the real y
+                metadata.pop("sample_weight", None)  # they may be correlated with the real y
                 scores, _ = self.scoring.only_target()(
                     stand_in(predicted, None, self.classes), X, y, metadata
                 )
@@ -43,9 +43,9 @@ class Probe(NamedTuple):
 def best_threshold(
     probe: Probe, chances: np.ndarray, rows: np.ndarray | None = None, weights: Any = 1.0
 ) -> float:
-    """The threshold with the best expected score, if `chances` are fair probabilities.
+    """The threshold with the best expected score, if `chances` are calibrated probabilities.
 
-    The labels are simulated from those, so the choice cannot fit the noise in the real ones.
+    The labels are simulated from those, so the threshold cannot overfit the real labels.
     """
     assert probe.classes is not None
     weights = np.broadcast_to(weights, len(chances))
@@ -55,7 +55,7 @@ def best_threshold(
     reached = weights[order].cumsum()
     places = order[np.searchsorted(reached, (np.arange(size) + 0.5) / size * reached[-1])]
     chances, rows = chances[places], None if rows is None else rows[places]
-    # As many positives as are expected in every stretch of the rows, with no luck in it.
+    # Systematic sampling: every run of rows gets its expected number of positives.
     expected = np.r_[0, chances.cumsum()]
     y = probe.classes[np.diff(expected.round()).astype(int)]
     # Only where that is a whole number does rounding not favour one cut over the next.
