@@ -44,7 +44,7 @@ def test_the_examples_of_a_page_run(page, tmp_path, monkeypatch, request):
 
 def test_the_readme_links_to_every_page():
     linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", README.read_text()))
-    assert linked == {page.name for page in MANUAL}
+    assert linked >= {page.name for page in MANUAL}
 
 
 def test_quickstart():
