@@ -37,12 +37,13 @@ def read_table(data, name, kind="tabular"):
     return frame.drop(columns="target"), frame["target"]
 
 
-def tables(data, use):
-    """The task of each table whose use is "tune" or "report", by name."""
+def tables(data, use, kind=None):
+    """The task of each "tune" or "report" table, by name. `kind` is "classic" or "business"."""
     index = pd.read_csv(data / "tabular" / "index.csv").query("use == @use")
     return {
         row.name: "regression" if row.task == "regression" else "classification"
         for row in index.itertuples()
+        if kind in (None, row.kind)
     }
 
 

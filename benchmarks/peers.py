@@ -1,9 +1,9 @@
-"""Test log loss or RMSE against FLAML, TPOT and AutoGluon, which get twice our time.
+"""Test log loss or RMSE against FLAML and AutoGluon, which get twice our time, and two defaults.
 
-Each peer runs in an environment of its own, in the folder that --envs names:
+CatBoost and skrub come from this environment. Each of the others runs in one of its own, in the
+folder that --envs names:
 
     python -m venv flaml && flaml/bin/pip install "flaml[automl]"
-    python -m venv tpot && tpot/bin/pip install tpot "setuptools<81"
     python -m venv autogluon
     autogluon/bin/pip install "autogluon.tabular[lightgbm,catboost,xgboost,fastai]"
 
@@ -24,12 +24,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import parser, print_header, print_row, tables
+from common import parser, print_header, print_row, summary, tables
 
-PEERS = ["FLAML", "TPOT", "AutoGluon"]
-OURS = ["one pipeline", "ensemble of 10"]
-# For the plot, these also run with these shares of their budgets, on the first seed.
-CURVES, SHARES = ["FLAML", "one pipeline"], [0.25, 0.5]
+PEERS = ["FLAML", "AutoGluon"]
+DEFAULTS = ["CatBoost", "skrub"]  # which take no budget
+OURS = ["one pipeline", "ensemble of 10", "with boosting libraries"]
 PATIENCE = 3  # budgets, after which a system counts as having given no model
 
 
@@ -37,11 +36,9 @@ def jobs(args):
     for seed in range(args.seeds):
         for table, task in tables(args.data, args.use).items():
             for system in args.systems:
+                job = {"system": system, "table": table, "task": task, "seed": seed}
                 budget = args.seconds / (2 if system in OURS else 1)
-                shares = SHARES if args.plot and system in CURVES and seed == 0 else []
-                for share in [1, *shares]:
-                    job = {"system": system, "table": table, "task": task, "seed": seed}
-                    yield share, job | {"seconds": share * budget, "cores": args.cores}
+                yield job | {"seconds": budget, "cores": args.cores}
 
 
 def measure(args, job, cores):
@@ -78,62 +75,43 @@ def run_all(args):
     for first in range(0, len(available) - args.cores + 1, args.cores):
         lanes.put(available[first : first + args.cores])
 
-    def run(share, job):
+    def run(job):
         if not any(job.items() <= row.items() for row in done):
             cores = lanes.get()
             try:
-                row = job | {"share": share} | measure(args, job, cores)
+                row = job | measure(args, job, cores)
             finally:
                 lanes.put(cores)
             with args.results.open("a") as file:
                 print(json.dumps(row), file=file)
 
     with ThreadPoolExecutor(lanes.qsize()) as threads:
-        list(threads.map(lambda item: run(*item), jobs(args)))
-    wanted = pd.DataFrame(job | {"share": share} for share, job in jobs(args))
+        list(threads.map(run, jobs(args)))
+    wanted = pd.DataFrame(jobs(args))
     return wanted.merge(pd.DataFrame(map(json.loads, args.results.read_text().splitlines())))
 
 
-def ratios(losses, system, peer):
-    """The geometric mean for each table, over the seeds on which both gave a model."""
-    return np.exp(np.log(losses[system] / losses[peer]).groupby("table").mean())
-
-
-def geometric_mean(values):
-    return float(np.exp(np.log(values).mean()))
-
-
-def report(results, systems):
-    losses = results.pivot(index=["table", "seed"], columns="system", values="loss")
-    others = [system for system in systems if system != "FLAML"]
-    columns = {system: ratios(losses, system, "FLAML") for system in others}
-    print_header("Table", "FLAML's loss", *others)
-    for table, loss in losses["FLAML"].groupby("table"):
-        print_row(table, geometric_mean(loss), *(f"{c[table]:.3f}" for c in columns.values()))
-    by_system = results.groupby("system")
-    print_header("System", *(f"Over {p}" for p in PEERS if p in systems), "Seconds", "No model")
-    for system in systems:
-        means = (geometric_mean(ratios(losses, system, p)) for p in PEERS if p in systems)
-        rows = by_system.get_group(system)
-        wall = f"{rows['wall'].min():.1f} to {rows['wall'].max():.1f}"
-        print_row(system, *(f"{mean:.3f}" for mean in means), wall, rows["loss"].isna().sum())
-
-
-def plot(results, path):
-    import matplotlib.pyplot as plt
-
-    results = results.query("seed == 0")
-    reference = results.query("system == 'FLAML' and share == 1").set_index("table")["loss"]
-    results = results.assign(ratio=results["loss"] / results["table"].map(reference))
-    figure, axes = plt.subplots(figsize=(6.4, 3.8), layout="constrained")
+def report(results, args):
+    """Each table counts once, with the geometric mean over its seeds."""
+    logs = np.log(results.pivot(index=["table", "seed"], columns="system", values="loss"))
+    peers = [peer for peer in PEERS if peer in args.systems]
+    over = {peer: np.exp(logs.sub(logs[peer], axis=0).groupby("table").mean()) for peer in peers}
+    columns = [f"{title} {peer}" for peer in peers for title in ("Over", "Median,", "Won, lost,")]
+    print_header("Tables", "System", *columns)
+    for kind in ("classic", "business"):
+        names = list(tables(args.data, args.use, kind))
+        for system in args.systems:
+            cells = (summary(over[peer].loc[names, system].dropna()) for peer in peers)
+            print_row(kind, system, *(cell for three in cells for cell in three))
+    others = [system for system in args.systems if system != peers[0]]
+    print_header("Table", f"{peers[0]}'s loss", *others)
+    for table, row in over[peers[0]].iterrows():
+        loss = float(np.exp(logs.loc[table, peers[0]].mean()))
+        print_row(table, loss, *(f"{row[system]:.3f}" for system in others))
+    print_header("System", "Seconds", "No model")
     for system, rows in results.groupby("system"):
-        curve = rows.groupby("seconds")["ratio"].agg(geometric_mean)
-        label = f"sklearn_pge, {system}" if system in OURS else system
-        axes.plot(curve, "o-" if system in OURS else "s--", label=label)
-    axes.set(xlabel="Budget, seconds", ylabel="Test loss over FLAML's last", xlim=0)
-    axes.grid(alpha=0.3)
-    axes.legend()
-    figure.savefig(path, dpi=120)
+        wall = f"{rows['wall'].min():.1f} to {rows['wall'].max():.1f}"
+        print_row(system, wall, rows["loss"].isna().sum())
 
 
 def main():
@@ -142,17 +120,14 @@ def main():
         "results", type=Path, help="a file of JSON lines, to start or go on with"
     )
     arguments.add_argument("--envs", type=Path, default=Path())
-    arguments.add_argument("--systems", nargs="+", choices=PEERS + OURS, default=PEERS + OURS)
+    systems = PEERS + DEFAULTS + OURS
+    arguments.add_argument("--systems", nargs="+", choices=systems, default=systems)
     arguments.add_argument("--use", default="report", choices=["report", "tune"])
     arguments.add_argument("--seconds", type=float, default=30, help="for the peers")
     arguments.add_argument("--cores", type=int, default=1, help="for each fit")
-    arguments.add_argument("--seeds", type=int, default=3)
-    arguments.add_argument("--plot", type=Path, help="where to save loss against time")
+    arguments.add_argument("--seeds", type=int, default=2)
     args = arguments.parse_args()
-    results = run_all(args)
-    report(results.query("share == 1"), args.systems)
-    if args.plot:
-        plot(results, args.plot)
+    report(run_all(args), args)
 
 
 if __name__ == "__main__":
