@@ -236,7 +236,8 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
         return Effort(
             started + share * seconds,
             (strategy if isinstance(strategy, PGE) else PGE()).learning_rate,
-            *map(data.metadata.get, ("sample_weight", "groups")),
+            data.metadata.get("sample_weight"),
+            data.metadata.get("groups"),
             dependence.times,
         )
 

@@ -1,6 +1,7 @@
 """Evolve formulas over the columns by PGE, with the residuals in place of a fit."""
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any
@@ -42,7 +43,7 @@ class Evolution:
         self.table, self.residuals, self.learning_rate = table, residuals, learning_rate
         self.names = list(table)
         self._gains: dict[Formula, float] = {}
-        self._alone = {name: residuals.gain(values) for name, values in table.items()}
+        self._alone = {name: residuals.gain(values, [name]) for name, values in table.items()}
 
     def run(
         self, first: Sequence[Formula], rng: np.random.Generator, most: int
@@ -70,13 +71,14 @@ class Evolution:
 
     def _weights(self) -> np.ndarray:
         """How much each column bears on the predictions, on the errors or on their size."""
-        g, raw = self.residuals.gradients, self.residuals.raw
-        size = np.abs(g).sum(axis=1, keepdims=True)
-        evidence = [np.array(list(self._alone.values()))]
-        for target in (raw, size - size.mean()):
-            of = Residuals(target / (target.std() + 1e-12), np.ones_like(target), 0 * target)
-            evidence.append(np.array([of.gain(values) for values in self.table.values()]))
-        beyond = np.sqrt(np.maximum(np.array(evidence) - self.residuals.chance(1), 0))
+        residuals = self.residuals
+        sizes = Residuals.of(np.abs(residuals.gradients).sum(axis=1, keepdims=True))
+        evidence = [
+            [(residuals.hessians * residuals.effects[name] ** 2).sum() for name in self.names],
+            list(self._alone.values()),
+            [sizes.gain(values) for values in self.table.values()],
+        ]
+        beyond = np.sqrt(np.maximum(np.array(evidence) - residuals.chance(1), 0))
         shares = beyond / (beyond.sum(axis=1, keepdims=True) + 10)
         return shares.sum(axis=0) + 0.3 / len(self.names)
 
@@ -120,23 +122,25 @@ class Evolution:
             return np.nan
         if (np.abs(values) >= _LARGEST).any():
             return np.nan
-        gain = self.residuals.gain(values) - max(map(self._alone.__getitem__, columns))
+        gain = self.residuals.gain(values, columns) - max(map(self._alone.__getitem__, columns))
         return gain * _SIMPLER ** (len(columns) - 2)
 
     def _best(self, most: int) -> dict[Formula, float]:
-        least = self.residuals.chance(len(self._gains)) - self.residuals.chance(1)
+        n_tried = len(self._gains) + math.comb(min(len(self.names), _MOST_MULTIPLIED), 3)
+        least = self.residuals.chance(n_tried) - self.residuals.chance(1)
         gains, chosen = self._gains, dict[Formula, float]()
         while len(chosen) < most:
             ranked = sorted((f for f in gains if gains[f] > least), key=lambda f: -gains[f])[:60]
             if not ranked:
                 break
-            best = self._polished(ranked[0])
+            promising = list(dict.fromkeys(name for f in ranked for name in f.columns))[:6]
+            best = self._polished(ranked[0], promising)
             if self._is_new(best, list(chosen)):
                 chosen[best] = gains[ranked[0]]
             least = max(least, 0.05 * gains[ranked[0]])
-            self.residuals.remove(best.values(self.table))  # type: ignore[arg-type]
+            self.residuals.remove(best.values(self.table), best.columns)  # type: ignore[arg-type]
             used = {name for formula in ranked for name in formula.columns}
-            self._alone |= {name: self.residuals.gain(self.table[name]) for name in used}
+            self._alone |= {name: self.residuals.gain(self.table[name], [name]) for name in used}
             gains = {formula: self._measure(formula) for formula in ranked[1:]}
         return chosen
 
@@ -147,10 +151,11 @@ class Evolution:
         ranks = pd.DataFrame(np.array([formula.values(self.table), *others]).T).rank()
         return not (ranks.corr()[0][1:].abs() > _SAME_ORDER).any()
 
-    def _polished(self, formula: Formula) -> Formula:
+    def _polished(self, formula: Formula, names: list[ColumnName]) -> Formula:
         """Climb to the best formula nearby, where a plainer one may do a little worse."""
-        best = max([formula, *_neighbours(formula)], key=self._merit)
-        return formula if best == formula else self._polished(best)
+        longer = [_ordered(sign, formula, name, False) for sign in OPERATORS for name in names]
+        best = max([formula, *_neighbours(formula), *longer], key=self._merit)
+        return formula if best == formula else self._polished(best, names)
 
     def _merit(self, formula: Formula) -> float:
         plain = 0.95 ** str(formula).count("z(")

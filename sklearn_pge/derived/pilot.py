@@ -1,6 +1,6 @@
 """A quick boosting model on a sample of the rows, whose errors guide the screening."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,8 +51,10 @@ class Pilot:
         tested = np.concatenate([test for _, test in self.folds])
         self._order = np.argsort(tested)
         self.rows = tested[self._order]
+        sizes = [len(test) for _, test in self.folds]
+        self.fold_of_rows = np.repeat(np.arange(len(sizes)), sizes)[self._order]
 
-    def run(self, features: Sequence[Sequence[np.ndarray]]) -> Outcome:
+    def run(self, features: Collection[Sequence[np.ndarray]]) -> Outcome:
         """Fit on these features, each of which has its values for all rows in each fold."""
         parts = []
         for fold, (train, test) in enumerate(self.folds):
@@ -70,8 +72,7 @@ class Pilot:
             )
             parts.append(getattr(model, "predict_proba", model.predict)(X[test]))
         outcome = self._outcome(np.concatenate(parts)[self._order])
-        for raw in outcome.residuals.raw.T.copy():  # any feature would gain from poor calibration
-            outcome.residuals.remove(raw)
+        outcome.residuals.calibrate()
         return outcome
 
     def constant(self) -> Outcome:

@@ -21,9 +21,7 @@ _FORMULA_ROWS = 4000
 _MOST_TERMINALS = 200
 _MOST_PAIRED = 24  # columns
 _LEAST_KEY_GAIN = 20.0
-# A fit must confirm a batch by so many standard errors. After a very large gain, it must only not
-# refute it.
-_CLEAR, _BEYOND_DOUBT = 1.5, 100.0
+_CLEAR = 1.5  # standard errors
 
 
 class Screening:
@@ -49,20 +47,21 @@ class Screening:
         self._learning_rate = learning_rate
         self._rng = np.random.default_rng(0)
         self._tried: set[Feature] = set()
+        self._features: dict[Any, list[np.ndarray]] = {}  # those of the pilot, for each fold
 
     def run(
         self, keys: Sequence[Key], first: Sequence[Formula] | None, deadline: float
     ) -> list[Feature]:
         """What is worth adding to `keys`, the best first. `first` is None to try no formulas."""
         self._tried = set(keys)
-        plain = {**self.levels, **self.numbers}
-        features = [[values] * len(self.pilot.folds) for values in plain.values()]
+        n_folds, plain = len(self.pilot.folds), {**self.levels, **self.numbers}
+        self._features = {name: [values] * n_folds for name, values in plain.items()}
         categories = [Key((name,)) for name in self.levels if name not in self.numbers]
         # An additive pilot could not tell the levels of a category apart by their codes.
         encoded = [*keys, *categories * self.pilot.is_additive * self._may_use_target]
-        features += [self._values(key) for key in dict.fromkeys(encoded)]
+        self._features |= {key: self._values(key) for key in encoded}
         start = time.monotonic()
-        outcome = self.pilot.run(features)
+        outcome = self.pilot.run(self._features.values())
         deadline -= time.monotonic() - start  # so that the last fit ends in time
         # Where y is noise, a feature may only keep the pilot from overfitting.
         constant = self.pilot.constant()
@@ -74,11 +73,12 @@ class Screening:
                 continue
             new = propose(outcome.residuals)
             self._tried.update(new)
-            values = [self._values(feature) for feature in new]
-            better = self.pilot.run(features + values) if new else outcome
-            errors = _CLEAR if max(new.values(), default=0) < _BEYOND_DOUBT else -_CLEAR
+            features = self._features | {feature: self._values(feature) for feature in new}
+            better = self.pilot.run(features.values()) if new else outcome
+            # The larger the gain in the residuals, the less the fit has to show.
+            errors = np.clip((70 - max(new.values(), default=0)) / 25, -_CLEAR, _CLEAR)
             if new and better.beats(outcome, errors) and better.beats(constant, _CLEAR):
-                found, features, outcome = [*found, *new], features + values, better
+                found, self._features, outcome = [*found, *new], features, better
             else:
                 proposers.remove(propose)
         return found
@@ -88,7 +88,7 @@ class Screening:
         rows = self.pilot.rows
         gains = {Key((name,)): residuals.key_gain(self.levels[name][rows]) for name in names}
         # The columns that the model uses, or ought to, are the likeliest to interact.
-        used = Residuals(residuals.raw, np.ones_like(residuals.raw), 0 * residuals.raw)
+        used = Residuals.of(residuals.raw)
         names.sort(key=lambda name: -used.key_gain(self.levels[name][rows]))
         for pair in itertools.combinations(sorted(names[:_MOST_PAIRED], key=str), 2):
             alone = max(gains[Key((name,))] for name in pair)
@@ -123,7 +123,11 @@ class Screening:
             return {}
         first = [formula for formula in first if table.keys() >= set(formula.columns)]
         known = [feature for feature in self._tried if isinstance(feature, Formula)]
-        evolution = Evolution(table, residuals.head(len(rows)), known, self._learning_rate)
+        residuals, fold = residuals.head(len(rows)), self.pilot.fold_of_rows[: len(rows)]
+        seen = {name: np.array(folds)[fold, rows] for name, folds in self._features.items()}
+        # Of a key's mean for each class, the first stands for all.
+        residuals.separate({name: v.reshape(len(rows), -1)[:, 0] for name, v in seen.items()})
+        evolution = Evolution(table, residuals, known, self._learning_rate)
         found = evolution.run(first, self._rng, _FORMULAS_A_ROUND)
         return {f: gain for f, gain in found.items() if f.values(self.numbers) is not None}
 
