@@ -125,6 +125,23 @@ def test_noise_gives_nothing(seed):
     assert screened(X, rng.integers(0, 2 + seed, 600), "classification") == []
 
 
+def test_a_search_of_pure_noise_scores_at_chance():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.lognormal(size=(400, 40))).add_prefix("x")
+    X = X.assign(key=rng.integers(0, 80, 400), shop=rng.choice(list("abcdefgh"), 400))
+    search = GrammarSearchCV("regression", n_iter=6, cv=3, random_state=0)
+    assert search.fit(X, rng.normal(size=400)).best_score_ < 0.02
+    assert "Derived" not in search.grammar_.rules
+
+
+def test_a_ratio_a_product_and_a_key_are_found_in_one_table():
+    X, y = planted("key", 3000, names=["key", "a", "b"])
+    X[["c", "d", "e"]] = np.random.default_rng(0).uniform(1, 9, (3000, 3))
+    for signal in (X["a"] / X["b"], X["c"] * X["d"] * X["e"]):
+        y = y + signal / signal.std()
+    assert {"mean target by key", "a / b", "c * d * e"} <= set(screened(X, y))
+
+
 def test_rows_without_weight_are_not_screened():
     X, y = planted("ratio", n_idle=2)
     weights = (np.arange(len(y)) < 500) * 1.0
