@@ -1,5 +1,6 @@
 """What passes from step to step: analysed texts with scored phrases and relations."""
 
+from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -115,14 +116,39 @@ def pair_key(source: Array, target: Array) -> Array:
     return (source.astype(np.int64) << 32) + target
 
 
-@dataclass(frozen=True, eq=False)
-class Annotations(Sequence[Document]):
+@dataclass(frozen=True, eq=False, repr=False)
+class LazyDocuments(Sequence[Document]):
+    """A step's output: a Document for each input, built when the first is read."""
+
+    inputs: tuple[Document, ...]
+
+    @abstractmethod
+    def _build(self) -> list[Document]: ...
+
+    @cached_property
+    def _documents(self) -> list[Document]:
+        return self._build()
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._documents[index]
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def __repr__(self) -> str:
+        return f"<Annotations of {len(self)} documents>"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Annotations(LazyDocuments):
     """A sequence of Documents that also remembers its tokens and its unlikely candidates.
 
     Reading it gives the candidates above the thresholds. The next step sees them all.
     """
 
-    inputs: tuple[Document, ...]
     tokens: Tokens
     phrases: Phrases
     relations: Relations
@@ -141,20 +167,8 @@ class Annotations(Sequence[Document]):
     # Whether a step has looked for relations between these phrases.
     related: bool = False
 
-    def __len__(self) -> int:
-        return len(self.inputs)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._documents[index]
-
-    def __deepcopy__(self, memo: Any) -> Self:
-        return self
-
     def __getstate__(self) -> dict[str, Any]:
         return {column.name: getattr(self, column.name) for column in fields(self)}
-
-    def __repr__(self) -> str:
-        return f"<Annotations of {len(self)} documents>"
 
     def with_candidates(self, phrases: Phrases, nested: bool) -> Self:
         """Return these texts with new phrases, in place of all that they held."""
@@ -198,8 +212,7 @@ class Annotations(Sequence[Document]):
                     covering.setdefault(place, []).append((first, last))
         return keep
 
-    @cached_property
-    def _documents(self) -> list[Document]:
+    def _build(self) -> list[Document]:
         keep = self.accepted(self.phrase_threshold)
         phrases: list[list[KeyPhrase]] = [[] for _ in self.inputs]
         relations: list[list[Relation]] = [[] for _ in self.inputs]

@@ -4,11 +4,10 @@ from bisect import bisect_left
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import chain
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
-from sklearn_pge.nlp.annotations import Annotations
+from sklearn_pge.nlp.annotations import Annotations, LazyDocuments
 from sklearn_pge.nlp.documents import Document, KeyPhrase, Relation, Span
 from sklearn_pge.nlp.features.segmentation import segment
 from sklearn_pge.nlp.gold import MAX_REACH
@@ -33,15 +32,14 @@ def is_large(inputs: Sequence[Document]) -> bool:
     return sum(map(_size, inputs)) > BATCH_CHARACTERS
 
 
-@dataclass(frozen=True, eq=False)
-class Batched(Sequence[Document]):
+@dataclass(frozen=True, eq=False, repr=False)
+class Batched(LazyDocuments):
     """The output of a step for many texts, which is worked out when it is first read.
 
     A Pipeline takes all texts through one step before the next. So each step only adds itself
     here, and reading takes one batch after another through them all.
     """
 
-    inputs: tuple[Document, ...]
     analyze: Callable[[Sequence[Document]], Annotations]
     steps: tuple[Callable[[Annotations], Annotations], ...] = ()
 
@@ -58,20 +56,7 @@ class Batched(Sequence[Document]):
     def scenario(self) -> int:
         return self.annotate(()).scenario
 
-    def __len__(self) -> int:
-        return len(self.inputs)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._documents[index]
-
-    def __deepcopy__(self, memo: Any) -> Self:
-        return self
-
-    def __repr__(self) -> str:
-        return f"<Annotations of {len(self)} documents>"
-
-    @cached_property
-    def _documents(self) -> list[Document]:
+    def _build(self) -> list[Document]:
         documents: list[Document] = []
         for batch in _batches(self.inputs):
             documents += [self._annotate_long(*batch)] if is_large(batch) else self.annotate(batch)
