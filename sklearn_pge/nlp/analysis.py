@@ -48,39 +48,39 @@ class UnlearnableAnnotationWarning(UserWarning):
 
 
 class TextAnalyzer(BaseEstimator):
-    """Split texts into sentences and tokens, and give each token its features.
+    """Tokenize texts, split them into sentences, and extract the features of each token.
 
-    This is the first step of a knowledge pipeline. No option changes the text: offsets
+    It is the first step of an extraction pipeline. No option changes the text: offsets
     always point into the string as it was given.
 
     Parameters
     ----------
     language : str or None, default=None
-        An ISO 639 code. It picks the stemmer and the function words. Where there are none,
-        a stem is a word's first five letters and the function words are the commonest
+        An ISO 639 code. It picks the stemmer and the stop words. Where there are none,
+        a stem is a word's first five letters and the stop words are the most frequent
         words of the training text.
     tokenizer : {"words", "fine"}, default="words"
         "fine" also splits at hyphens and between letters and digits, as in "10ml".
     split_words : bool, default=True
-        Where training phrases start or end inside words, as before a Korean particle or within
+        Where training entities start or end inside words, as before a Korean particle or within
         a compound, learn to split words there.
     remove_punctuation, remove_stop_words : bool, default=False
-        Hide those tokens from the models. A phrase can then hold one, but not at its edge.
+        Hide those tokens from the models. An entity can then hold one, but not at its edge.
     strip_accents : bool, default=False
         Treat "vías" and "vias" as one word.
     stem : bool, default=True
         Give the models stems beside the words.
     collocations, pos_patterns : int or None, default=None
-        Mark multi-word units of up to this many tokens: runs that recur in the training text,
+        Mark multi-word units of up to this many tokens: n-grams that recur in the training text,
         or noun phrases by their parts of speech, which need `spacy_model`.
     char_ngrams : int or None, default=None
-        Give the models each word's runs of this many letters. They help with technical terms.
+        The length of character n-grams to use as features. They help with technical terms.
     one_hot : bool, default=True
         Give the models the identity of content words, and not just their affixes and shape.
     lexicon : bool, default=True
         Give each token the way that its word and stem were annotated in other training texts.
     terms : list of str, dict of name to list of str, or None, default=None
-        Your own term lists. Matches are marked with the list's name, whatever their case.
+        Your gazetteers. Matches are marked with the list's name, whatever their case.
     spacy_model : str, path or None, default=None
         The name or folder of a spaCy model, which must also be there when a pickle is used.
     pos, dependencies : bool, default=False

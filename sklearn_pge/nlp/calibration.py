@@ -24,12 +24,12 @@ _Evidence = tuple[list[Array], Array]
 
 
 class Calibrator(Step):
-    """Turn scores into the probability that a phrase or a relation is exactly right.
+    """Calibrate confidence scores: make each the probability of an exact match.
 
-    It is Platt scaling with a few bends and an offset for each label, so one threshold suits
-    all labels. It learns from the mistakes of the steps before it, so each of those needs its
-    `cv` set. Without that, after a `Reranker`, whose scores are such probabilities already, and
-    with under 20 right or 20 wrong candidates of a kind, it leaves the scores as they are.
+    It is piecewise linear Platt scaling with an offset for each label, so one threshold suits
+    all labels. It learns from out-of-fold predictions, so each step before it needs its `cv` set.
+    It leaves the scores as they are without those, after a `Reranker`, whose scores are already
+    calibrated, and with under 20 right or 20 wrong candidate entities (or relations).
 
     Examples
     --------

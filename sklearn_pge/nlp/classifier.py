@@ -11,14 +11,14 @@ from sklearn_pge.nlp.models.learning import Predictor, logistic_regression
 
 
 class KeyPhraseClassifier(LearningStep):
-    """Label the phrases that a tagger found, or those of the Documents in `X`.
+    """Classify the entities that a tagger found, or those of the Documents in `X`.
 
     Parameters
     ----------
     estimator : classifier or None, default=None
         Any scikit-learn classifier. None is logistic regression.
     overwrite : bool, default=True
-        With False, label only the phrases that have no label yet.
+        With False, label only the entities that have no label yet.
     cv : int or None, default=None
         Make `fit_transform` label each training text with a model that did not see it,
         using this many folds.

@@ -14,15 +14,15 @@ _set = object.__setattr__
 
 @dataclass(frozen=True, slots=True, init=False)
 class KeyPhrase:
-    """A named entity or other labelled stretch of text, in one piece or several.
+    """A named entity or other labelled span of text, which may be discontinuous.
 
     Parameters
     ----------
     spans : sequence of (int, int)
-        Half-open character offsets into the document's text, one pair for each piece.
-        A lone pair stands for a phrase in one piece.
+        Half-open character offsets into the document's text, one pair for each fragment.
+        A single pair may be passed by itself.
     label : str or None, default=None
-        The phrase's class, or None where it is not known yet.
+        The entity's class, or None where it is not known yet.
     score : float or None, default=None
         For a prediction, the probability that its spans and label are right. Equality ignores it.
 
@@ -83,7 +83,7 @@ class KeyPhrase:
 
 @dataclass(frozen=True, slots=True, init=False)
 class Relation:
-    """A labelled, directed link between two phrases of one document.
+    """A labelled, directed link between two entities of one document.
 
     Parameters
     ----------
@@ -92,7 +92,7 @@ class Relation:
     source, target : int
         Positions in the document's `phrases`.
     score : float or None, default=None
-        For a prediction, the probability that it and both of its phrases are right. Equality
+        For a prediction, the probability that it and both of its entities are right. Equality
         ignores it.
 
     Examples
@@ -128,10 +128,10 @@ class Relation:
 
 @dataclass(frozen=True, slots=True, init=False)
 class Document:
-    """A text with its key phrases and the relations between them.
+    """A text with its named entities and the relations between them.
 
-    Documents cannot change; make an edited copy with `dataclasses.replace`. Two are equal
-    when their text, phrases and relations are, whichever file they came from.
+    Documents are immutable; make an edited copy with `dataclasses.replace`. Two are equal
+    when their text, entities and relations are, whichever file they came from.
 
     Parameters
     ----------
@@ -140,7 +140,7 @@ class Document:
     phrases : sequence of KeyPhrase, default=()
         They may nest, overlap and come in any order.
     relations : sequence of Relation, default=()
-        A pair of phrases may hold several.
+        A pair of entities may hold several.
     name : str or None, default=None
         The file that the document was read from or is to be written to, without extension.
     extras : mapping or sequence of (str, object), default=()

@@ -218,7 +218,7 @@ def knowledge_grammar(
     terms: Terms | None = None,
     device: str = "cpu",
 ) -> Grammar:
-    """Return the grammar of pipelines that find named entities and the relations between them.
+    """Return the search space for named entity recognition and relation extraction.
 
     Parameters
     ----------
@@ -231,13 +231,13 @@ def knowledge_grammar(
         The name or folder of a Hugging Face encoder, such as "FacebookAI/xlm-roberta-base".
         It adds a `TextEncoder`, and is downloaded now if need be. Needs the `encoders` extra.
     neural : bool, default=False
-        Add convolutional, recurrent and dense networks for every subtask: see `NeuralNetwork`.
+        Add convolutional, recurrent and dense networks for every step: see `NeuralNetwork`.
         Needs the `neural` extra.
     given : {"spans", "phrases"} or None, default=None
         What `X` already holds. With None it is strings. Otherwise it is Documents, whose
-        phrases come without or with their labels.
+        entities come without or with their labels.
     terms : list of str, dict of name to list of str, or None, default=None
-        Your own term lists, which the search may use as features.
+        Your gazetteers (term lists), which the search may use as features.
     device : str, default="cpu"
         Where the encoder and the networks run, such as "cuda".
 

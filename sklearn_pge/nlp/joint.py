@@ -29,10 +29,10 @@ _PAIR_CLASSES = 20
 
 
 class JointExtractor(LearningStep):
-    """Label phrases and relate them with one classifier, which can also find them.
+    """Joint entity and relation extraction: one classifier labels, relates and can find entities.
 
-    The classifier fills a table of spans against spans. A cell on the diagonal holds a label.
-    Any other holds the labels of both phrases with the relations between them, so each likely
+    It uses table filling, with spans against spans. A cell on the diagonal holds a label.
+    Any other holds the labels of both entities with the relations between them, so each likely
     relation votes on the labels of its ends. Relations across sentences get a second model, as in
     `RelationExtractor`.
 
@@ -41,10 +41,10 @@ class JointExtractor(LearningStep):
     estimator : classifier or None, default=None
         Any scikit-learn classifier. None is logistic regression.
     find_phrases : bool, default=False
-        Put every short run of tokens on the diagonal, in place of a tagger's phrases or those
+        Put every short run of tokens on the diagonal, in place of a tagger's entities or those
         of the Documents in `X`.
     vote : float, default=1.0
-        Weight of a relation's vote, where a phrase's own is 1.
+        Weight of a relation's vote, where an entity's own is 1.
     cv : int or None, default=None
         Make `fit_transform` annotate each training text with a model that did not see it,
         using this many folds.

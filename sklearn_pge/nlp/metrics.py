@@ -41,7 +41,7 @@ def ehealth_f1(
 ) -> float:
     """Return the official F1 of the TASS 2018 eHealth-KD challenge.
 
-    It pools three subtasks: finding phrases (A, where an overlap earns half), labelling those
+    It pools three subtasks: finding entities (A, where an overlap earns half), labelling those
     that were found (B) and relating them (C).
 
     Parameters
@@ -53,7 +53,7 @@ def ehealth_f1(
     subtask : {"A", "B", "C"}, default=None
         Score only this subtask. For B the result is the accuracy.
     label : str, default=None
-        Score only the phrases or relations with this label.
+        Score only the entities or relations with this label.
     sample_weight : array-like of shape (n_documents,), default=None
         How many times each document counts.
 
@@ -131,8 +131,8 @@ def strict_f1(
 ) -> float:
     """Return the micro-averaged F1 of exact matches.
 
-    A phrase is right if its spans and label are. A relation is right if its label, its direction
-    and both of its phrases are. An item that a document holds twice counts once.
+    An entity is right if its spans and label are. A relation is right if its label, its direction
+    and both of its entities are. An item that a document holds twice counts once.
 
     Parameters
     ----------

@@ -27,9 +27,9 @@ REACH = 0.9
 
 
 class RelationExtractor(LearningStep):
-    """Relate the phrases that earlier steps found, or those of the Documents in `X`.
+    """Extract relations between the entities that earlier steps found, or that `X` holds.
 
-    Each ordered pair of phrases in a sentence is classified by its set of relations, so a
+    Each ordered pair of entities in a sentence is classified by its set of relations, so a
     pair can hold several. Where the corpus has relations across sentences, a second model
     learns those.
 
@@ -38,8 +38,9 @@ class RelationExtractor(LearningStep):
     estimator : classifier or None, default=None
         Any scikit-learn classifier. None is logistic regression.
     reach : float, default=0.9
-        Across sentences, classify the kinds of pair that are most often related, until they hold
-        at least this share of such relations in training. With 0, relations stay within a sentence.
+        The recall of candidate pairs across sentences. Pairs are grouped by their labels, order
+        and distance, and the groups that are most often related are classified, until they hold
+        this share of such relations in training. With 0, relations stay within a sentence.
     weight : float, default=1.0
         Below 1, average with the relations of the step before this one, which get the rest of
         the weight.

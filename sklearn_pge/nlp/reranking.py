@@ -20,13 +20,13 @@ _ENOUGH = 50
 
 
 class Reranker(Step):
-    """Score phrases and relations again, from the scores of those around them.
+    """Rerank entities and relations with a stacked model, from the scores of those around them.
 
-    It learns that a phrase with a likely relation is more likely, that overlapping spans
-    compete, that a phrase seldom has two heads, and that the members of a list share theirs.
+    It learns that an entity with a likely relation is more likely, that overlapping spans
+    compete, that an entity seldom has two heads, and that the members of a list share theirs.
     Its scores are the probability that a candidate is exactly right, labels included.
-    It learns from the mistakes of the steps before it, so each of those needs its `cv` set.
-    With fewer than 50 right or 50 wrong candidates of a kind, their scores stay as they are.
+    It learns from out-of-fold predictions, so each step before it needs its `cv` set.
+    With under 50 right or 50 wrong candidate entities (or relations), their scores are kept.
 
     Parameters
     ----------

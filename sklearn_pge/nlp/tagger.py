@@ -23,7 +23,7 @@ _OUTSIDE = ("O", None)
 
 
 class KeyPhraseTagger(LearningStep):
-    """Find named entities, or any key phrases, in texts, nested ones included.
+    """Named entity recognition (NER): find entities or other spans, nested ones included.
 
     Parameters
     ----------
@@ -31,11 +31,11 @@ class KeyPhraseTagger(LearningStep):
         Any scikit-learn classifier or, for tokens, a `ConditionalRandomField` or a
         `HiddenMarkovModel`. None is a CRF for tokens and logistic regression for spans.
     unit : {"token", "span", "candidate"}, default="token"
-        Tag each token as the beginning, inside or end of a phrase; classify each short run of
-        tokens; or classify just the spans that the tagger before this one found possible.
-        Where phrases nest, tokens get two models: for the outermost and the innermost ones.
+        Sequence labelling with BIOES tags; span classification of each short run of tokens; or
+        classification of just the candidate spans that the tagger before this one proposed.
+        Where entities nest, tokens get two models: for the outermost and the innermost ones.
     labels : bool or int, default=True
-        Also predict each phrase's label: all of them, none, or this many of the commonest.
+        Also predict each entity's label: all of them, none, or this many of the commonest.
         Leaving labels to a later step is much faster where there are many.
     weight : float, default=1.0
         Below 1, average with the tagger before this one in the pipeline, which gets the rest

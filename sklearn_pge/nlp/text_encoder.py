@@ -23,23 +23,23 @@ _COMPONENTS = 256
 
 
 class TextEncoder(Step):
-    """Add the contextual vectors and the attention of a frozen Hugging Face encoder.
+    """Add features from a frozen Hugging Face transformer: its embeddings and its attention.
 
     It follows a `TextAnalyzer`, and serves every step after it. A word's vector is the mean
-    of its pieces in the upper middle layers. A sentence that is too long for the model is read
+    of its subwords in the upper middle layers. A sentence that is too long for the model is read
     in overlapping windows.
 
     Parameters
     ----------
     encoder : str or path
-        The name or the folder of a model. None of its own code is run. A pickle does not hold
+        The name or the folder of a model. Custom code is never run. A pickle does not hold
         the model, so the same one must be there when the pickle is used.
     components : int, default=128
         How many principal components of the vectors become features of tokens and of the
-        edges of spans, up to 256. Pairs get half as many for each phrase. Networks always read
+        edges of spans, up to 256. Pairs get half as many for each entity. Networks always read
         256 for each token.
     attention : bool, default=True
-        Give each pair the attention of each head from either phrase to the other.
+        Give each pair the attention of each head from either entity to the other.
     device : str, default="cpu"
         A PyTorch device, such as "cuda". Prediction uses the CPU on a machine that lacks it.
 

@@ -18,7 +18,7 @@ _LEAST_LEARNED = 0.1
 
 
 class DecisionThresholds(Step):
-    """Set how likely a phrase or a relation must be. Lower values trade precision for recall.
+    """Set the decision thresholds of entities and relations: lower ones give higher recall.
 
     It is a step of its own so that a new threshold needs no model to be trained again.
     A label that a dict leaves out has the default. "auto" is the threshold that is best for
@@ -27,7 +27,7 @@ class DecisionThresholds(Step):
     Parameters
     ----------
     phrase : float, dict of label to float, or "auto", default=0.4
-        Phrases that were given in `X` are always kept. Taggers pass on none below 0.08.
+        Entities that were given in `X` are always kept. Taggers pass on none below 0.08.
     relation : float, dict of label to float, or "auto", default=0.28
         Extractors pass on none below 0.02.
 

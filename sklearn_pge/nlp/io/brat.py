@@ -29,7 +29,7 @@ _WORDS_OF_A_LINE = re.compile(r"\S(?:[^\r\n]*\S)?")
 def read_brat(path: StrPath) -> tuple[list[str], list[Document]]:
     """Read a corpus in brat's standoff format, one document for each text file.
 
-    An event becomes a relation from its trigger phrase to each argument, and an equivalence a
+    An event becomes a relation from its trigger entity to each argument, and an equivalence a
     relation from each member to the next. Ids, attributes, normalisations, notes and the events'
     structure go into `Document.extras`, from where `write_brat` puts them back.
 
@@ -138,13 +138,13 @@ def _document(text: str, standoff: Standoff, name: str | None) -> Document:
 def write_brat(documents: Document | Iterable[Document], path: StrPath) -> None:
     """Write documents in brat's standoff format, replacing files of the same name.
 
-    A document from `read_brat` gets its lines back as they were. In an edited copy, whatever
+    A document from `read_brat` is written back line for line. In an edited copy, whatever
     remains keeps its id, events, attributes and notes.
 
     Parameters
     ----------
     documents : iterable of Document
-        Every phrase needs a label. One that crosses a line break is written in pieces.
+        Every entity needs a label. One that crosses a line break is written in fragments.
     path : str or path
         A folder, which gets ``<name>.txt`` and ``<name>.ann`` for each document; documents
         that share a name or have none are numbered. For one document, a file will also do.

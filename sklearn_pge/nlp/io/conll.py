@@ -242,12 +242,12 @@ def write_conll(documents: Document | Iterable[Document], path: StrPath) -> None
 
     The format holds neither white space nor relations; a warning counts those left out.
     A document from `read_conll` keeps its tokens. Others are tokenized, and a token is split
-    where a phrase starts or ends in it. Nested phrases get more columns, the outermost last.
+    where an entity starts or ends in it. Nested entities get more columns, the outermost last.
 
     Parameters
     ----------
     documents : iterable of Document
-        Every phrase must be in one piece.
+        No entity may be discontinuous.
     path : str or path
         The file, which is replaced.
 

@@ -130,14 +130,14 @@ def write_spacy(
 ) -> None:
     """Write documents as a DocBin, which ``spacy train`` reads. Needs the `spacy` extra.
 
-    All phrases go into ``doc.spans["sc"]``, and the longest that do not overlap into
+    All entities go into ``doc.spans["sc"]``, and the longest that do not overlap into
     ``doc.ents``. ``doc._.relations`` holds (label, source, target, score), with places in that
-    span group. A token is split where a phrase starts or ends in it.
+    span group. A token is split where an entity starts or ends in it.
 
     Parameters
     ----------
     documents : iterable of Document
-        Every phrase must be in one piece.
+        No entity may be discontinuous.
     path : str or path
         The file, which is replaced.
     language : str, default="xx"
@@ -181,7 +181,7 @@ def add_to_spacy(nlp: Any, pipeline: Any, *, spans_key: str = SPANS_KEY, **place
     pipeline : fitted pipeline or search
         One that predicts Documents from strings.
     spans_key : str, default="sc"
-        The span group for all phrases, nested ones included.
+        The span group for all entities, nested ones included.
     **placement : dict
         For ``nlp.add_pipe``, such as `name` or `before`.
 

@@ -31,7 +31,7 @@ def _frame(rows: Iterable[tuple[Any, ...]], columns: dict[str, type]) -> pd.Data
 
 
 def to_frames(documents: Document | Iterable[Document]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return a table of the documents' phrases, and one of their relations as triples.
+    """Return a DataFrame of the documents' entities, and one of their relations as triples.
 
     Parameters
     ----------
@@ -70,7 +70,7 @@ def to_frames(documents: Document | Iterable[Document]) -> tuple[pd.DataFrame, p
 def list_errors(
     gold: Iterable[Document], predicted: Iterable[Document], *, context: int = 40
 ) -> pd.DataFrame:
-    """Return each phrase and relation that `strict_f1` counts as wrong, with its context.
+    """Error analysis: list each entity and relation that `strict_f1` counts as wrong.
 
     Parameters
     ----------
@@ -84,8 +84,8 @@ def list_errors(
     pandas.DataFrame
         A row for each error, in reading order. `kind` is "phrase" or "relation". `error` is
         "miss", "false alarm", or one that pairs a gold item with a predicted one: "wrong label";
-        "wrong edge", for phrases that overlap; "wrong direction"; or "wrong phrase", for a
-        relation that is right but for the label or the edge of a phrase. The other columns are
+        "wrong edge", for entities that overlap; "wrong direction"; or "wrong phrase", for a
+        relation that is right but for the label or the edge of an entity. The other columns are
         document, gold, gold_label, predicted, predicted_label, score, start, end and context.
 
     Examples

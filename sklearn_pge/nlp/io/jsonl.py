@@ -249,7 +249,7 @@ def write_jsonl(
     Parameters
     ----------
     documents : iterable of Document
-        Every phrase must be in one piece.
+        No entity may be discontinuous.
     path : str or path
         The file, which is replaced. One named ``.json`` gets a list of records, which is what
         Label Studio imports; any other gets a record on each line.

@@ -269,13 +269,13 @@ def _place_relations(file: Path | None, places: _Places, notes: list[str]) -> No
 def write_tass(documents: Document | Iterable[Document], path: StrPath) -> None:
     """Write documents in the TASS 2018 format, replacing files of the same name.
 
-    Phrases read by `read_tass` keep their ids, and new ones are numbered from 1. An id 0 gets
+    Entities read by `read_tass` keep their ids, and new ones are numbered from 1. An id 0 gets
     a new number, because the challenge's scorer never matches it.
 
     Parameters
     ----------
     documents : iterable of Document
-        The format has no place for a phrase that is in several pieces or on several lines.
+        No entity may be discontinuous or cross a line.
     path : str or path
         A folder, which gets an input file and three output files for each distinct
         `Document.name` (``corpus`` where that is None); or one file ``input_<name>.txt``.

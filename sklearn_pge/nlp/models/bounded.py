@@ -15,7 +15,7 @@ from sklearn_pge.nlp.models.learning import class_probabilities
 
 
 class BoundedClassifier(ClassifierMixin, BaseEstimator):
-    """Train a classifier on a sample of the rows and on the commonest features.
+    """Train a classifier on a subsample of the rows and on the most frequent features.
 
     Text gives so many of both that kernel SVMs, trees and dense networks would take hours.
 

@@ -102,9 +102,9 @@ class SoftmaxRegression(ClassifierMixin, BaseEstimator):
         The share of a row's features that each step leaves out.
     margin : float, default=0.0
         In training, take this off the score of the right class, which must then lead by more.
-        About 2 acts like an SVM's margin, and makes the probabilities too sure.
+        About 2 acts like an SVM's margin, and makes the probabilities overconfident.
     epochs : int, default=6
-        Passes over the rows.
+        Passes over the training set.
     random_state : int, RandomState or None, default=0
         Seeds the batches and the dropout.
 

@@ -50,7 +50,7 @@ class NeuralNetwork(ClassifierMixin, BaseEstimator):
     final : {"softmax", "sigmoid"}, default="softmax"
         Train the last layer on all classes together, or on each against the rest.
     max_features : int, default=5_000
-        Keep this many of the commonest features of rows, and as many of tokens.
+        Keep this many of the most frequent features of rows, and as many of tokens.
     learning_rate : float, default=0.002
         Of AdamW.
     batch_size : int, default=16
@@ -61,7 +61,7 @@ class NeuralNetwork(ClassifierMixin, BaseEstimator):
         The share of sentences held out to find the best epoch. If that is under ten of them,
         none is held out, and the training loss serves.
     patience : int, default=2
-        Stop after this many epochs in which that loss did not fall by 1%.
+        Early stopping: the epochs to wait for that loss to fall by 1%.
     device : str, default="cpu"
         A PyTorch device, such as "cuda". Prediction uses the CPU on a machine that lacks it.
     random_state : int, RandomState or None, default=None

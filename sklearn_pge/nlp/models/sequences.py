@@ -40,14 +40,14 @@ class SequenceModel(BaseEstimator, ABC):
 
 
 class ConditionalRandomField(SequenceModel):
-    """A linear-chain CRF.
+    """A linear-chain conditional random field (CRF), for `KeyPhraseTagger`.
 
     Parameters
     ----------
     c1, c2 : float, default=0.0 and 1.5
         Strength of the L1 and the L2 penalty.
     max_iter : int, default=30
-        Passes over the sentences.
+        The number of epochs.
     solver : {"lbfgs", "adagrad"}, default="lbfgs"
         CRFsuite's L-BFGS, or minibatches as in `SoftmaxRegression`. The latter needs about 8
         passes and is far faster with many labels, but has no L1 penalty.
@@ -201,15 +201,15 @@ class _GivenEmissions(BaseHMM):
 
 
 class HiddenMarkovModel(SequenceModel):
-    """A supervised HMM whose states emit a token's features, decoded by hmmlearn.
+    """A supervised hidden Markov model (HMM) of a token's features, for `KeyPhraseTagger`.
 
     Parameters
     ----------
     alpha : float, default=0.1
-        Added to every count of a start, a transition or an emission.
+        Additive smoothing of the start, transition and emission counts.
     emission_weight : float, default=0.2
-        Power of the emission probabilities. Below 1, it makes up for features that repeat
-        each other.
+        Power of the emission probabilities. Below 1, it compensates for correlated
+        features.
     algorithm : {"map", "viterbi"}, default="map"
         Give each token's posterior probabilities, or the single best path.
 
