@@ -14,6 +14,7 @@ import time
 import warnings
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 from common import parser, print_header, print_row
@@ -27,7 +28,8 @@ CORPORA = {
     "AnEM": (nlp.read_conll, "conll/anem-train.conll", "conll/anem-test.conll"),
 }
 PARTS = ("start", "search", "spacy", "encoder", "starts")
-COLUMNS = ("Entity F1", "Relation F1", "Across lines", "Entity ECE", "Relation ECE", "Seconds")
+COLUMNS = ("Entity F1", "Relation F1", "Across lines", "Entity ECE", "Relation ECE")
+COLUMNS += ("ECE without unfinished documents", "Seconds")
 
 
 def texts_of(documents):
@@ -132,6 +134,12 @@ def items(document):
     return {phrase: phrase.score for phrase in phrases}, relations
 
 
+def is_finished(gold, predicted):
+    """Tell whether a document has at least half of the annotations of each kind that were found."""
+    pairs = zip(items(gold), items(predicted), strict=True)
+    return all(len(found) < 20 or 2 * len(own) >= len(found) for own, found in pairs)
+
+
 def calibration_error(gold, predicted, kind):
     """The mean distance between score and precision over ten bins of equal width.
 
@@ -161,7 +169,13 @@ def measure(gold, predicted):
     for view in (lambda document: document), across_lines:
         f1 = nlp.strict_f1(map(view, gold), map(view, predicted), of="relations")
         cells.append(f"{f1:.3f}" if f1 else "")
-    return [*cells, *(calibration_error(gold, predicted, kind) for kind in (0, 1))]
+    cells += [calibration_error(gold, predicted, kind) for kind in (0, 1)]
+    finished = list(map(is_finished, gold, predicted))
+    if all(finished):
+        return [*cells, ""]
+    parts = [list(compress(documents, finished)) for documents in (gold, predicted)]
+    errors = ", ".join(calibration_error(*parts, kind) for kind in (0, 1))
+    return [*cells, f"{errors} without {finished.count(False)} of {len(gold)}"]
 
 
 def main():

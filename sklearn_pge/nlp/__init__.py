@@ -4,6 +4,7 @@ from sklearn_pge.nlp.analysis import TextAnalyzer, UnlearnableAnnotationWarning
 from sklearn_pge.nlp.calibration import Calibrator
 from sklearn_pge.nlp.classifier import KeyPhraseClassifier
 from sklearn_pge.nlp.documents import Document, KeyPhrase, Relation
+from sklearn_pge.nlp.feedback import IncompleteAnnotationWarning
 from sklearn_pge.nlp.grammar import knowledge_grammar
 from sklearn_pge.nlp.io.brat import read_brat, write_brat
 from sklearn_pge.nlp.io.conll import read_conll, write_conll
@@ -40,6 +41,7 @@ __all__ = [
     "DecisionThresholds",
     "Document",
     "HiddenMarkovModel",
+    "IncompleteAnnotationWarning",
     "JointExtractor",
     "KeyPhrase",
     "KeyPhraseClassifier",

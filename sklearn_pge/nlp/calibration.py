@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn_pge.nlp.annotations import Annotations
 from sklearn_pge.nlp.base import Step, analysed
 from sklearn_pge.nlp.features.ids import Array, find, ids_of, mix
-from sklearn_pge.nlp.gold import are_right, learnable
+from sklearn_pge.nlp.feedback import Verdicts, verdicts, warn_if_unfinished
 from sklearn_pge.nlp.inputs import as_gold
 
 # With fewer right or wrong candidates than this to learn from, the scores stay as they are.
@@ -28,8 +28,8 @@ class Calibrator(Step):
 
     It is piecewise linear Platt scaling with an offset for each label, so one threshold suits
     all labels. It learns from out-of-fold predictions, so each step before it needs its `cv` set.
-    It leaves the scores as they are without those, after a `Reranker`, whose scores are already
-    calibrated, and with under 20 right or 20 wrong candidate entities (or relations).
+    It leaves the scores as they are without those, and with under 20 right or 20 wrong candidate
+    entities (or relations). Unfinished passages are left out: see `IncompleteAnnotationWarning`.
 
     Examples
     --------
@@ -47,7 +47,9 @@ class Calibrator(Step):
         texts = analysed(X, self)
         self.phrase_curve_ = self.relation_curve_ = None
         if not texts.in_sample:
-            phrases, relations = are_right(texts, learnable(texts.tokens, as_gold(y, texts.inputs)))
+            gold = as_gold(y, texts.inputs)
+            phrases, relations = verdicts(texts, gold)
+            warn_if_unfinished(texts, gold, phrases)
             self.phrase_curve_ = _Curve.learn(_of_phrases(texts), phrases)
             calibrated = self._with_phrase_scores(texts)
             self.relation_curve_ = _Curve.learn(_of_relations(texts, calibrated), relations)
@@ -80,7 +82,7 @@ def _of_phrases(texts: Annotations) -> _Evidence:
 def _of_relations(texts: Annotations, calibrated: Annotations) -> _Evidence:
     links, phrases = texts.relations, texts.phrases
     source, target = links.source, links.target
-    given_ends = links.score / np.sqrt(phrases.score[source] * phrases.score[target])
+    given_ends = links.score / np.sqrt(phrases.score[source] * phrases.score[target] + 1e-12)
     ends = np.sort(calibrated.phrases.probability[np.stack([source, target])], axis=0)
     sentence = texts.tokens.sentence[phrases.first]
     return [given_ends, *ends], mix(ids_of(links.label), sentence[source] != sentence[target])
@@ -94,7 +96,9 @@ class _Curve:
         self.model = LogisticRegression(solver="newton-cholesky").fit(self._matrix(evidence), right)
 
     @classmethod
-    def learn(cls, evidence: _Evidence, right: Array) -> Self | None:
+    def learn(cls, evidence: _Evidence, told: Verdicts) -> Self | None:
+        right, (probabilities, kinds) = told.right[told.known], evidence
+        evidence = [column[told.known] for column in probabilities], kinds[told.known]
         enough = min(right.sum(), len(right) - right.sum()) >= _ENOUGH
         return cls(evidence, right) if enough else None
 

@@ -11,7 +11,6 @@ from sklearn_pge.nlp.annotations import (
     align,
     are_nested,
     match,
-    objects,
     pair_key,
 )
 from sklearn_pge.nlp.documents import Document
@@ -131,19 +130,6 @@ def relation_sets(gold: Annotations, source: Array, target: Array) -> list[tuple
         labels[key] = tuple(sorted({label, *labels.get(key, ())}))
     keys = np.where((source < 0) | (target < 0), -1, pair_key(source, target))
     return [labels.get(key, ()) for key in keys.tolist()]
-
-
-def are_right(texts: Annotations, gold: Annotations) -> tuple[Array, Array]:
-    """Mark the candidate phrases, and the relations, that strict matching would count."""
-    phrases, links = texts.phrases, texts.relations
-    rows = match(gold.phrases, phrases.first, phrases.last)
-    agrees = (objects([*gold.phrases.label, None])[rows] == phrases.label) | ~phrases.label.astype(
-        bool
-    )
-    rows = np.where(agrees, rows, -1)
-    held = relation_sets(gold, rows[links.source], rows[links.target])
-    right = [label in labels for label, labels in zip(links.label, held, strict=True)]
-    return rows >= 0, np.array(right, bool)
 
 
 def flat_layer(phrases: Phrases, *, outer: bool) -> Array:

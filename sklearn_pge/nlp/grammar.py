@@ -84,7 +84,8 @@ Verified := Proposals
     KeyPhraseTagger(PhraseLinear, unit="candidate", weight=f(0.4, 1, mean=0.6, sd=0.1), cv=3)
 TokenModel := Crf @ 6 | Hmm @ 0 | PhraseModel | CrfSuite @ 0
 Crf := ConditionalRandomField(
-    c2=0.5 @ 3 | 0.15 | 1.5 @ 2, dropout=0.3 @ 2 | 0.5, max_iter=6, solver="adagrad")
+    c2=0.5 @ 3 | 0.15 | 1.5 @ 2 | 4.0 @ 2, dropout=0.3 @ 2 | 0.5 | 0.1,
+    max_iter=6, solver="adagrad")
 CrfSuite := ConditionalRandomField(c1=0.0 @ 4 | 0.1, c2=1.5 @ 4 | 0.5 | 4.0)
 Hmm := HiddenMarkovModel(
     alpha=log(0.01, 1), emission_weight=log(0.05, 1), algorithm="map" @ 3 | "viterbi")
@@ -129,7 +130,7 @@ Vote := log(0.1, 3, mean=0.5, sd=0.3)
 _RELATIONS = """
 C := RelationExtractor(PairModel, cv=2)
 StackedC := RelationExtractor(PairLinear, cv=3)
-Rerank := Reranker(Judge)
+Rerank := Reranker(Judge, cv=3)
 Judge := HistGradientBoostingClassifier(
     max_iter=i(50, 250, mean=100, sd=25), learning_rate=log(0.03, 0.15, mean=0.06, sd=0.1),
     max_depth=4 @ 3 | 3 | 5 | 6, max_features=f(0.1, 0.6, mean=0.3, sd=0.08),
@@ -166,7 +167,13 @@ _MODELS = """
 # last steps cost almost nothing.
 _STACKED = {"Layout": "Stacked", "TextAnalyzer__char_ngrams": 4, "Cutoffs": "Learned"}
 _CRF_ALONE = _STACKED | {"SecondOpinion": "none"}
-_PENALISED = _CRF_ALONE | {"ConditionalRandomField__c2": 1.5, "Labels": "KeyPhraseTagger"}
+# For large corpora whose annotators disagree.
+_PENALISED = _CRF_ALONE | {
+    "ConditionalRandomField__c2": 4.0,
+    "ConditionalRandomField__dropout": 0.1,
+    "Labels": "KeyPhraseTagger",
+    "SoftmaxRegression__C": 0.1,
+}
 _DEEP_JUDGE = {
     "HistGradientBoostingClassifier__max_iter": 200,
     "HistGradientBoostingClassifier__max_depth": 6,

@@ -8,11 +8,11 @@ from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from sklearn_pge.nlp.annotations import Annotations
-from sklearn_pge.nlp.base import Step, analysed
+from sklearn_pge.nlp.base import Step, analysed, sentence_folds
 from sklearn_pge.nlp.features.graph import Columns, phrase_columns, relation_columns
 from sklearn_pge.nlp.features.ids import Array, find
-from sklearn_pge.nlp.gold import are_right, learnable
-from sklearn_pge.nlp.inputs import as_gold
+from sklearn_pge.nlp.feedback import Verdicts, places, verdicts, warn_if_unfinished
+from sklearn_pge.nlp.inputs import as_gold, check_count
 from sklearn_pge.nlp.models.learning import class_probabilities
 
 # With fewer right or wrong candidates than this to learn from, the scores stay as they are.
@@ -27,12 +27,16 @@ class Reranker(Step):
     Its scores are the probability that a candidate is exactly right, labels included.
     It learns from out-of-fold predictions, so each step before it needs its `cv` set.
     With under 50 right or 50 wrong candidate entities (or relations), their scores are kept.
+    Unfinished passages are left out: see `IncompleteAnnotationWarning`.
 
     Parameters
     ----------
     estimator : classifier or None, default=None
         Any scikit-learn classifier; trees suit the features best. None is histogram
         gradient boosting.
+    cv : int or None, default=None
+        Make `fit_transform` score each training text with a model that did not see it, using
+        this many folds. A `Calibrator` can then correct a model that is over- or underconfident.
 
     Examples
     --------
@@ -45,20 +49,28 @@ class Reranker(Step):
     (KeyPhrase(spans=((0, 5),), label='Disease'),)
     """
 
-    scores_labels_ = False  # in pickles of release 0.4.0
+    # What pickles of release 0.4.0 lack.
+    cv = None
+    scores_labels_ = False
 
-    def __init__(self, estimator: Any = None) -> None:
+    def __init__(self, estimator: Any = None, *, cv: int | None = None) -> None:
         self.estimator = estimator
+        self.cv = cv
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn which of the out-of-fold candidates in `X` are in the gold Documents `y`."""
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any) -> Annotations:
+        """Fit, and score the training candidates again: out of fold, if `cv` is set."""
+        check_count("cv", self.cv)
         texts = analysed(X, self)
         if texts.in_sample:
             raise ValueError(
                 "Reranker needs out-of-fold candidates: set cv, such as cv=3, on each step "
                 "before it that has the parameter."
             )
-        gold = learnable(texts.tokens, as_gold(y, texts.inputs))
         estimator = self.estimator
         if estimator is None:
             estimator = HistGradientBoostingClassifier(
@@ -71,29 +83,31 @@ class Reranker(Step):
                 early_stopping=False,
                 random_state=0,
             )
-        phrases, relations = are_right(texts, gold)
-        self.phrase_judge_ = None
+        gold = as_gold(y, texts.inputs)
+        phrases, relations = verdicts(texts, gold)
+        if self.cv is None:  # otherwise the Calibrator does
+            warn_if_unfinished(texts, gold, phrases)
+        fold = sentence_folds(texts.tokens, self.cv or 1)[texts.tokens.sentence]
+        phrase_folds, relation_folds = (fold[at] for at in places(texts))
+        self.phrase_judge_, self.scores_labels_, rescored = None, False, texts
         if texts.scenario < 3:
-            self.phrase_judge_ = _Judge(estimator, phrase_columns(texts), phrases)
-        self.scores_labels_ = self.phrase_judge_ is not None and bool(self.phrase_judge_.rates)
-        columns = relation_columns(texts, self._rescored(texts).phrases.score)
-        self.relation_judge_ = _Judge(estimator, columns, relations)
-        return self
-
-    def fit_transform(self, X: Any, y: Any) -> Annotations:
-        """Fit, and score the training candidates again."""
-        texts = analysed(X, self)
-        return replace(self.fit(texts, y)._transform(texts), in_sample=True)
+            columns = phrase_columns(texts)
+            self.phrase_judge_, scores = _cross_fit(estimator, columns, phrases, phrase_folds)
+            self.scores_labels_ = bool(self.phrase_judge_.rates)
+            rescored = self._with_scores(texts, scores)
+        columns = relation_columns(texts, rescored.phrases.score)
+        self.relation_judge_, scores = _cross_fit(estimator, columns, relations, relation_folds)
+        links = replace(texts.relations, score=scores)
+        return replace(rescored, relations=links, in_sample=self.cv is None)
 
     def _transform(self, texts: Annotations) -> Annotations:
-        rescored = self._rescored(texts)
+        rescored = texts
+        if self.phrase_judge_ is not None:
+            rescored = self._with_scores(texts, self.phrase_judge_.score(phrase_columns(texts)))
         scores = self.relation_judge_.score(relation_columns(texts, rescored.phrases.score))
         return replace(rescored, relations=replace(texts.relations, score=scores))
 
-    def _rescored(self, texts: Annotations) -> Annotations:
-        if self.phrase_judge_ is None:
-            return texts
-        scores = self.phrase_judge_.score(phrase_columns(texts))
+    def _with_scores(self, texts: Annotations, scores: Array) -> Annotations:
         if self.scores_labels_:
             return texts.with_probabilities(scores)
         return replace(texts, phrases=replace(texts.phrases, score=scores))
@@ -102,11 +116,11 @@ class Reranker(Step):
 class _Judge:
     """A binary classifier on named columns, with categories as their rate of right candidates."""
 
-    def __init__(self, estimator: Any, columns: Columns, right: Array) -> None:
+    def __init__(self, estimator: Any, columns: Columns, right: Array, enough: int) -> None:
         self.names = list(columns)
         self.rates = {}
         self.estimator = None
-        if min(right.sum(), len(right) - right.sum()) < _ENOUGH:
+        if min(right.sum(), len(right) - right.sum()) < enough:
             return
         for name, column in columns.items():
             if column.dtype == np.uint64:
@@ -123,3 +137,24 @@ class _Judge:
         if self.estimator is None or not len(columns["score"]):
             return columns["score"]
         return class_probabilities(self.estimator, self._matrix(columns))[:, 1]
+
+
+def _cross_fit(
+    estimator: Any, columns: Columns, told: Verdicts, folds: Array
+) -> tuple[_Judge, Array]:
+    """Return the judge of all rows, and each row's score from one that did not see its fold."""
+
+    def take(rows: Array) -> Columns:
+        return {name: column[rows] for name, column in columns.items()}
+
+    def fitted(rows: Array, enough: int) -> _Judge:
+        return _Judge(estimator, take(rows), told.right[rows], enough)
+
+    judge = fitted(told.known, _ENOUGH)
+    if judge.estimator is None or not folds.any():
+        return judge, judge.score(columns)
+    scores = np.zeros(len(folds))
+    for fold in np.unique(folds):
+        held = folds == fold
+        scores[held] = fitted(told.known & ~held, 1).score(take(held))
+    return judge, scores

@@ -11,7 +11,7 @@ from sklearn_pge.nlp.annotations import PHRASE_THRESHOLD, RELATION_THRESHOLD, An
 from sklearn_pge.nlp.base import Step, analysed
 from sklearn_pge.nlp.documents import Document
 from sklearn_pge.nlp.features.ids import Array
-from sklearn_pge.nlp.gold import are_right, learnable
+from sklearn_pge.nlp.feedback import Verdicts, verdicts
 from sklearn_pge.nlp.inputs import as_gold, check_probability
 
 _LEAST_LEARNED = 0.1
@@ -89,15 +89,16 @@ class DecisionThresholds(Step):
 def _best_for_f1(texts: Annotations, gold: Sequence[Document]) -> dict[str, float]:
     """A prediction raises F1 if its chance of being right is above half of that F1."""
 
-    def threshold(scores: Array, right: Array, n_gold: int) -> float:
-        hits = np.cumsum(right[np.argsort(-scores, kind="stable")])
+    def threshold(scores: Array, told: Verdicts, rows: Array, n_gold: int) -> float:
+        rows = rows & told.known
+        hits = np.cumsum(told.right[rows][np.argsort(-scores[rows], kind="stable")])
         return float(np.max(hits / (np.arange(len(hits)) + 1 + n_gold), initial=_LEAST_LEARNED))
 
-    phrases, relations = are_right(texts, learnable(texts.tokens, gold))
+    phrases, relations = verdicts(texts, gold)
     kept, links = texts.accepted(0), texts.relations
     joined = kept[links.source] & kept[links.target]
     n_phrases, n_relations = np.sum([(len(d.phrases), len(d.relations)) for d in gold], axis=0)
     return {
-        "phrase": threshold(texts.phrases.score[kept], phrases[kept], n_phrases),
-        "relation": threshold(links.score[joined], relations[joined], n_relations),
+        "phrase": threshold(texts.phrases.score, phrases, kept, n_phrases),
+        "relation": threshold(links.score, relations, joined, n_relations),
     }

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from knowledge import inputs, marked, recipes, scores, texts_of
+from knowledge import inputs, joined, marked, recipes, scores, texts_of
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
@@ -13,6 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn_pge.nlp import (
     Calibrator,
     DecisionThresholds,
+    Document,
+    IncompleteAnnotationWarning,
     KeyPhrase,
     KeyPhraseClassifier,
     KeyPhraseTagger,
@@ -51,6 +54,42 @@ def test_the_scores_of_overconfident_models_become_the_true_chances(last, given)
     X = inputs([marked("[Boil|Action] the [tea|X].")], given)
     assert scores(pipeline[:-1].predict(X)[0])[1] > 0.95
     assert scores(pipeline.predict(X)[0]) == pytest.approx([1, 0.8, 0.8 * 0.9], abs=0.07)
+
+
+def test_an_undertrained_reranker_is_calibrated():
+    judge, gold = HistGradientBoostingClassifier(learning_rate=0.02, max_iter=15), noisy(900, 0)
+    steps = KeyPhraseTagger(MultinomialNB(), cv=3), Reranker(judge, cv=3), Calibrator()
+    pipeline = make_pipeline(*steps).fit(gold, gold)
+    assert scores(pipeline[:-1].predict(["Boil the tea."])[0])[0] < 0.94
+    assert scores(pipeline.predict(["Boil the tea."])[0]) == pytest.approx([1, 0.8], abs=0.05)
+
+
+@pytest.mark.parametrize("last", [Calibrator(), Reranker()])
+@pytest.mark.parametrize("lacks", ["relations", "everything"])
+def test_unfinished_annotation_is_named_and_does_not_lower_the_scores(last, lacks):
+    rest = joined(noisy(200, 1))
+    gold = noisy(900, 0)
+    gold.append(Document(rest.text, rest.phrases if lacks == "relations" else (), name="half done"))
+    steps = KeyPhraseTagger(MultinomialNB(), cv=3), RelationExtractor(MultinomialNB(), cv=3)
+    with pytest.warns(IncompleteAnnotationWarning, match="1 training text.*'half done'") as caught:
+        pipeline = make_pipeline(*steps, last).fit(gold, gold)
+    assert len(caught) == 1
+    expected = pytest.approx([1, 0.8, 0.8 * 0.9], abs=0.07)
+    assert scores(pipeline.predict(["Boil the tea."])[0]) == expected
+
+
+@pytest.mark.filterwarnings("error::sklearn_pge.nlp.IncompleteAnnotationWarning")
+def test_long_texts_that_rightly_have_no_entity_are_not_unfinished():
+    gold = noisy(300, 0) + [Document("Nothing happens here.\n" * 100)] * 3
+    pipeline = make_pipeline(KeyPhraseTagger(cv=3), Calibrator()).fit(gold, gold)
+    assert pipeline.predict(["Nothing happens here."])[0].phrases == ()
+
+
+@pytest.mark.filterwarnings("ignore::sklearn_pge.nlp.UnlearnableAnnotationWarning")
+def test_a_phrase_on_the_right_tokens_but_other_offsets_counts_as_wrong():
+    gold = [marked("[Boil |Action]it."), *[marked("[Boil|Action] it.")] * 3] * 100
+    pipeline = make_pipeline(KeyPhraseTagger(cv=3), Calibrator()).fit(gold, gold)
+    assert scores(pipeline.predict(["Boil it."])[0]) == pytest.approx([0.75], abs=0.02)
 
 
 def test_scores_that_are_not_out_of_fold_stay_as_they_are():
