@@ -76,6 +76,7 @@ def main():
     arguments = parser(__doc__.splitlines()[0])
     arguments.add_argument("--spacy-model", default="es_core_news_md")
     arguments.add_argument("--encoders", nargs="+", default=ENCODERS)
+    arguments.add_argument("--models", nargs="*", choices=MODELS, default=list(MODELS))
     options = arguments.parse_args()
     warnings.simplefilter("ignore", nlp.UnlearnableAnnotationWarning)
     corpus = options.data / "ehealthkd-2018"
@@ -91,8 +92,8 @@ def main():
         for model in ("Margin", "Recurrent"):
             print_row(name, f"{representation.seconds:.0f}", model, *representation.cells(model))
     print_header("Model, on the last representation", *COLUMNS)
-    for name, model in MODELS.items():
-        print_row(name, *representation.cells(model))
+    for name in options.models:
+        print_row(name, *representation.cells(MODELS[name]))
 
 
 if __name__ == "__main__":
