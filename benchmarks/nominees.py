@@ -69,6 +69,8 @@ NOMINEES = [
 # Few tables cannot show that a family never wins, so the starts always hold one of each of these.
 NEEDED = [
     ("Booster", "Boosted"),
+    ("TreeEncode", "ByTarget"),  # small trees, for a noisy target
+    ("Booster", "BaggedBoosting"),
     ("MLPRegressor__hidden_layer_sizes", "(32, 32)"),
     ("Model", "MLP"),
     ("TreeModel", "Forest"),

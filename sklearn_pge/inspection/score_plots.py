@@ -42,6 +42,7 @@ _STATUS_COLOURS = {
     "timeout": ORANGE,
     "memory": PINK,
     "crashed": "black",
+    "slow": "grey",
 }
 _BASELINE: dict[str, Any] = {"color": RED, "linestyle": "--", "linewidth": 1.2, "label": "baseline"}
 # Beyond this many, points are drawn as one image, which keeps a vector file small.
