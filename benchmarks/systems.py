@@ -23,15 +23,24 @@ def _predictor(model, task, X_test):
     return partial(model.predict_proba if task == "classification" else model.predict, X_test)
 
 
-def ours(ensemble_size):
+def ours(ensemble_size, write=str):
     from sklearn_pge import GrammarSearchCV
 
     def fit(X, y, X_test, task, seconds, cores, seed):
-        search = GrammarSearchCV(task, scoring=SCORING[task], time_budget=seconds, n_jobs=cores)
+        grammar = write(task)
+        search = GrammarSearchCV(grammar, scoring=SCORING[task], time_budget=seconds, n_jobs=cores)
         search.set_params(ensemble_size=ensemble_size, random_state=seed).fit(X, y)
         return _predictor(search, task, X_test)
 
     return fit
+
+
+def with_libraries():
+    """One pipeline, with the three boosting libraries."""
+    from sklearn_pge import AutoGrammar
+    from sklearn_pge.spaces.families import FAMILIES, checked_families
+
+    return ours(1, partial(AutoGrammar, models=checked_families(FAMILIES)))  # which imports them
 
 
 def flaml():
@@ -89,6 +98,7 @@ SYSTEMS = {
     "TPOT": tpot,
     "AutoGluon": autogluon,
     "one pipeline": partial(ours, 1),
+    "with boosting libraries": with_libraries,
     "ensemble of 10": partial(ours, 10),
 }
 

@@ -9,16 +9,22 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils import Tags, get_tags
 
 from sklearn_pge.base import BaseSearch
+from sklearn_pge.evaluation.problem import Data
 from sklearn_pge.grammar import Grammar
 from sklearn_pge.grammar.names import is_estimator
 from sklearn_pge.grammar.parameters import final_steps
 from sklearn_pge.metric import Objective
+from sklearn_pge.rows import Dependence, find_dependence
 from sklearn_pge.spaces import AutoGrammar, distributions, preprocessing_grammar
 from sklearn_pge.spaces.builtin import write_grammar
+from sklearn_pge.spaces.constraints import Constraints
+from sklearn_pge.spaces.table import by_column
 from sklearn_pge.spaces.target import Use
+from sklearn_pge.spaces.written_for import warn_of_other_columns
 from sklearn_pge.strategies import Exhaustive, Strategy
 from sklearn_pge.strategies.tuning import RefiningPGE
 from sklearn_pge.trials import Trial
@@ -199,6 +205,7 @@ class GrammarSearchCV(BaseSearch):
         if self._has_estimator() or self.param_distributions is not None:
             return distributions.estimator_grammar(self.grammar, self.param_distributions)
         if isinstance(self.grammar, Grammar):
+            warn_of_other_columns(self.grammar, X)
             return self.grammar
         if (task := self._builtin_name()) not in ("classification", "regression"):
             raise ValueError(
@@ -206,7 +213,21 @@ class GrammarSearchCV(BaseSearch):
                 "None, an estimator with param_distributions, or a Grammar, as made by "
                 f"Grammar(text); got {self.grammar!r}."
             )
-        return write_grammar(X, y, task, use)
+        return write_grammar(X, y, task, use, self._constraints())
+
+    def _constraints(self) -> Constraints:
+        if not isinstance(self.grammar, AutoGrammar):
+            return Constraints()
+        return Constraints.checked(**self.grammar.get_params(deep=False))
+
+    def _use(self, data: Data, task: str | None) -> tuple[Use, Dependence]:
+        columns = by_column(self._constraints().columns, data.X, "columns")
+        use, dependence = super()._use(data, task)
+        if not columns or "groups" in data.metadata:
+            return use, dependence
+        dependence = find_dependence(data.X, data.y, columns)
+        is_ordered = isinstance(self.cv, TimeSeriesSplit)
+        return use if is_ordered else use._replace(rows=dependence.kind(None)), dependence
 
     def _has_estimator(self) -> bool:
         return is_estimator(self.grammar) and hasattr(self.grammar, "fit")
@@ -240,6 +261,8 @@ class GrammarSearchCV(BaseSearch):
     def _space(self) -> Any:
         if self._has_estimator():
             return [self.grammar, self.param_distributions]
+        if stated := self._constraints().stated():
+            return [self._builtin_name(), stated]
         return self._builtin_name() or self.grammar
 
     def _given_objects(self) -> list[Any]:

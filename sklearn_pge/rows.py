@@ -1,6 +1,7 @@
 """Find rows that are not independent of each other: those in date order, and copies."""
 
 import warnings
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -8,7 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 from sklearn_pge.columns import ColumnReader
-from sklearn_pge.columns.cells import split_table
+from sklearn_pge.columns.cells import Reading, split_table
+from sklearn_pge.columns.readings import checked_reading
 from sklearn_pge.evaluation.folds import count_rows, forward_folds
 from sklearn_pge.evaluation.isolation import silenced
 
@@ -67,14 +69,16 @@ class Dependence(NamedTuple):
             )
 
 
-def find_dependence(X: Any, y: Any) -> Dependence:
+def find_dependence(X: Any, y: Any, columns: Mapping[str, Any] | None = None) -> Dependence:
+    """`columns` has the readings that the user has overruled."""
+    readings = {name: checked_reading(name, value) for name, value in (columns or {}).items()}
     try:
-        return _find(X, y)
+        return _find(X, y, readings)
     except (TypeError, ValueError):  # only the user's own steps can read it
         return Dependence()
 
 
-def _find(X: Any, y: Any) -> Dependence:
+def _find(X: Any, y: Any, readings: Mapping[str, Reading]) -> Dependence:
     if np.ndim(y) != 1 or count_rows(X) < _LEAST_ORIGINALS:
         return Dependence()
     if sparse.issparse(X):
@@ -83,21 +87,25 @@ def _find(X: Any, y: Any) -> Dependence:
         # A row with several values is as unlikely to recur as a text.
         is_long = np.diff(rows.indptr) >= 5
         return Dependence(copies=_copies([pd.Series(sums)], y, is_long))
-    if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
+    if isinstance(X, np.ndarray) and X.dtype.kind in "biuf" and not readings:
         if X.ndim != 2:
             return Dependence()
         return Dependence(copies=_copies((pd.Series(c, copy=False) for c in X.T), y))
     columns = dict(split_table(X)[0])
     index = {"the index": X.index.to_series()} if isinstance(X, pd.DataFrame) else {}
+    dropped = {name for name, reading in readings.items() if reading["kind"] == "drop"}
     for name, values in (columns | index).items():
-        if (times := _times_in_order(values)) is not None:
+        # Leaving a date out of the model does not take the rows out of its order.
+        reading = None if name in dropped else readings.get(name)
+        if (times := _times_in_order(values, reading)) is not None:
             return Dependence(name, times)
-    return Dependence(copies=_copies(columns.values(), y))
+    return Dependence(copies=_copies((columns[n] for n in columns if n not in dropped), y))
 
 
-def _times_in_order(values: pd.Series) -> np.ndarray | None:
-    if values.dtype.kind in "biufcm":
+def _times_in_order(values: pd.Series, reading: Reading | None) -> np.ndarray | None:
+    if reading["kind"] != "date" if reading else values.dtype.kind in "biufcm":
         return None
+    reader = ColumnReader(reading and {"x": reading | {"parts": ["epoch"]}})
     sample = values.iloc[:: -(-len(values) // _SAMPLE)].dropna().astype(str)
     # Dates in order come in runs, and each has a digit. That spares reading most columns.
     runs = 1 + (sample.to_numpy()[1:] != sample.to_numpy()[:-1]).sum()
@@ -110,7 +118,7 @@ def _times_in_order(values: pd.Series) -> np.ndarray | None:
     # The first rows are enough to show that a long column is no date, or is out of order.
     for part in (values.iloc[:: -(-len(values) // 1000)], values):
         with silenced():
-            read = ColumnReader().fit_transform(pd.DataFrame({"x": part.to_numpy()}))
+            read = reader.fit_transform(pd.DataFrame({"x": part.to_numpy()}))
         if "x_epoch" not in read.columns:
             return None
         times = np.asarray(read["x_epoch"], float)

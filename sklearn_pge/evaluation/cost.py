@@ -16,6 +16,12 @@ from sklearn_pge.evaluation.problem import Problem
 _OVERHEAD_SECONDS = 0.01
 _SECONDS_A_CELL = 2e-7  # to encode it, check it and predict from it
 _DENSE_WORDS = 1000  # a larger vocabulary stays sparse
+# Seconds that a tree takes in any case, for each row, for each cell, and for each leaf and column.
+_BOOSTERS = {
+    "lightgbm": (1e-4, 5e-8, 1e-9, 5e-7),
+    "xgboost": (1e-4, 5e-8, 1e-9, 5e-7),
+    "catboost": (1e-4, 5e-8, 1e-9, 5e-7),
+}
 
 
 def modelled_seconds(pipeline: Pipeline | None, problem: Problem) -> float:
@@ -48,6 +54,11 @@ def _seconds(model: Any, n: int, d: int, k: int) -> float:
     if "final_estimator" in p:
         members = vars(model).get("estimators_") or [member for _, member in p["estimators"]]
         return 3e-5 * n + sum(2.5 * _seconds(member, n, d, k) for member in members)
+    if "voting" in p:
+        members = vars(model).get("estimators_") or [member for _, member in p["estimators"]]
+        return sum(_seconds(member, n, d, k) for member in members)
+    if (library := type(model).__module__.partition(".")[0]) in _BOOSTERS:
+        return _boosting_seconds(library, model, n, getattr(model, "n_features_in_", 0) or d, k)
     if "quantile" in p and "solver" in p:
         return 4e-6 * n * (d + 6) * (1 + d / 50)
     if (inner := p.get("estimator", p.get("regressor"))) is not None:
@@ -82,6 +93,18 @@ def _seconds(model: Any, n: int, d: int, k: int) -> float:
     if "n_neighbors" in p:
         return 5e-11 * n * n * (d + 10)
     return 1e-7 * n * d * k
+
+
+def _boosting_seconds(library: str, model: Any, n: int, d: int, k: int) -> float:
+    p = model.get_params()
+    if library == "catboost":  # its trees are full, and one serves all classes
+        rounds = model.tree_count_ or p.get("iterations", 1000)
+        leaves, d = 2 ** p.get("depth", 6), max(round(d * p.get("rsm", 1)), 1)
+    else:
+        rounds = p["n_estimators"] or 100
+        leaves = min(p.get("num_leaves") or 2 ** (p["max_depth"] or 6), n / 20)
+    a_round, a_row, a_cell, a_split = _BOOSTERS[library]
+    return rounds * k * (a_round + n * (a_row + a_cell * d) + a_split * leaves * d)
 
 
 def _within(step: Any) -> Iterator[Any]:

@@ -17,7 +17,7 @@ from sklearn_pge.grammar.building import build_pipeline
 from sklearn_pge.grammar.derivation import Derivation, Site, derive, enumerate_derivations
 from sklearn_pge.grammar.errors import GrammarError, nearest
 from sklearn_pge.grammar.names import resolve
-from sklearn_pge.grammar.nodes import Choice, Range
+from sklearn_pge.grammar.nodes import Call, Choice, Range
 from sklearn_pge.grammar.notation import parse
 from sklearn_pge.grammar.structure import Structure, reachable
 
@@ -44,6 +44,9 @@ class Grammar:
         out takes its heaviest alternative, or the mean of its range.
     random_state : int, default=None
         What `build` gives to each ``random_state`` that the text leaves unset.
+    columns : dict, default=None
+        The columns that the rules were written for, each with its kind or the reason why it is
+        left out. A search warns if it gets others. The built-in grammars set this.
 
     Raises
     ------
@@ -72,6 +75,7 @@ class Grammar:
         max_depth: int = 4,
         starts: Iterable[Mapping[str, Any]] = (),
         random_state: int | None = None,
+        columns: Mapping[str, str] | None = None,
     ) -> None:
         if not isinstance(text, str):
             raise TypeError(f"The text of a grammar is a str; got {type(text).__name__}.")
@@ -81,6 +85,7 @@ class Grammar:
         self.max_depth = max_depth
         self.starts = tuple(dict(params) for params in starts)
         self.random_state = random_state
+        self.columns = columns
         rules = parse(self.text)
         self._objects = resolve(rules, self.namespace)
         self._structure = Structure(rules, max_depth)
@@ -188,7 +193,7 @@ class Grammar:
         """A copy with rules changed or added.
 
         Rules that become unreachable are dropped. So is each of the `starts` that names an
-        option or a decision which the copy lacks.
+        option which the copy lacks. One that names the only option left is kept.
 
         Parameters
         ----------
@@ -267,19 +272,39 @@ class Grammar:
 
     def _copy(self, **changes: Any) -> "Grammar":
         grammar = Grammar(**{**self.__getstate__(), "starts": (), **changes})
-        grammar.starts = tuple(params for params in self.starts if grammar._derives(params))
+        fitting = dict(filter(None, map(grammar._fitted_start, self.starts)))
+        grammar.starts = tuple(fitting.values())
         return grammar
 
-    def _derives(self, params: Mapping[str, Any]) -> bool:
+    def _fitted_start(self, params: dict[str, Any]) -> tuple[Derivation, dict[str, Any]] | None:
+        """The start without what is no longer a decision, or None if it asks for something else."""
         try:
-            self.derivation(params)
+            derivation = self.derive(lambda site: site.read(params))
         except ValueError:
-            return False
-        return True
+            return None
+        decided, settled = derivation.params, self.settled(derivation)
+        for name in params.keys() - decided.keys():
+            if settled.get(name.partition("#")[0], ...) != params[name]:
+                return None
+        return derivation, {name: value for name, value in params.items() if name in decided}
+
+    def settled(self, derivation: Derivation) -> dict[str, Any]:
+        """What `params` would say of each rule with one alternative, and each keyword's value."""
+        nodes = {
+            f"{call.name}__{keyword}": value
+            for call in derivation.term.walk()
+            if isinstance(call, Call)
+            for keyword, value in zip(call.keywords, call.children, strict=True)
+            if keyword
+        }
+        for name, rule in self._structure.rules.items():
+            if not isinstance(rule.body, Choice | Range):
+                nodes[name] = rule.body
+        return {name: Choice((1,), children=(node,)).labels[0] for name, node in nodes.items()}
 
     # A pickle holds only the arguments, so it does not depend on how they are parsed.
     def __getstate__(self) -> dict[str, Any]:
-        names = ("text", "namespace", "max_depth", "starts", "random_state")
+        names = ("text", "namespace", "max_depth", "starts", "random_state", "columns")
         return {name: getattr(self, name) for name in names}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """The built-in grammars for classification and regression, and what they try first."""
 
 import copy
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,23 +12,37 @@ from sklearn_pge.grammar import Grammar
 from sklearn_pge.metric import Probe, find_objective
 from sklearn_pge.rows import Dependence, find_dependence
 from sklearn_pge.spaces import priors, steps
-from sklearn_pge.spaces.derived import Derived
+from sklearn_pge.spaces.constraints import Constraints
 from sklearn_pge.spaces.draft import Draft, with_distinct_starts
 from sklearn_pge.spaces.features import Features, sequence
+from sklearn_pge.spaces.libraries import Libraries
 from sklearn_pge.spaces.models import Models
+from sklearn_pge.spaces.monotonic import feature_directions, put_directions
 from sklearn_pge.spaces.networks import add_mlp
 from sklearn_pge.spaces.roles import derive
 from sklearn_pge.spaces.starts import Start, table_starts
 from sklearn_pge.spaces.steps import Size
-from sklearn_pge.spaces.table import Table, as_input, describe
+from sklearn_pge.spaces.table import as_input, by_column, describe
 from sklearn_pge.spaces.target import Target, Use, describe_target
+from sklearn_pge.spaces.written_for import written_for
 
 _MOST_NATIVE_LEVELS = 40  # above which a tree's split of the levels overfits
 _MOST_WEIGHTS = 2_000_000
+_UNCONSTRAINED = Constraints()
 
 
 def builtin_grammar(
-    X: Any, y: Any, task: str, *, scoring: Any = None, weighted: bool = False, groups: Any = None
+    X: Any,
+    y: Any,
+    task: str,
+    *,
+    scoring: Any = None,
+    weighted: bool = False,
+    groups: Any = None,
+    models: Sequence[str] | None = None,
+    columns: Mapping[Any, Any] | None = None,
+    monotonic: Mapping[Any, int] | None = None,
+    warm_start: Any = None,
 ) -> Grammar:
     """Return the grammar that "classification" or "regression" stands for on this data.
 
@@ -48,6 +63,8 @@ def builtin_grammar(
         Whether to leave out the steps that cannot honour ``sample_weight``.
     groups : array-like of shape (n_samples,), default=None
         Those that the search will get, which the inner folds of the steps then keep together.
+    models, columns, monotonic, warm_start : object, default=None
+        As in `AutoGrammar`.
 
     Returns
     -------
@@ -66,20 +83,25 @@ def builtin_grammar(
     >>> [type(model).__name__ for model in forests.models]
     ['RandomForestClassifier', 'ExtraTreesClassifier']
     """
+    constraints = Constraints.checked(task, models, columns, monotonic, warm_start)
     X, use = as_input(X), Use(weighted)
     if np.ndim(y) and np.size(y) == len(y):
         y = np.ravel(y)
         classes = np.unique(y) if task == "classification" else None
         objective = find_objective(Probe(Scoring(scoring, False), X, {}, classes), y)
-        dependence = find_dependence(X, y) if groups is None else Dependence()
+        readings = by_column(columns, X, "columns")
+        dependence = find_dependence(X, y, readings) if groups is None else Dependence()
         use = Use(weighted, objective, dependence.kind(groups))
-    return write_grammar(X, y, task, use)
+    return write_grammar(X, y, task, use, constraints)
 
 
-def write_grammar(X: Any, y: Any, task: str, use: Use) -> Grammar:
+def write_grammar(
+    X: Any, y: Any, task: str, use: Use, constraints: Constraints = _UNCONSTRAINED
+) -> Grammar:
     if task not in ("classification", "regression"):
         raise ValueError(f'task must be "classification" or "regression"; got {task!r}.')
-    table = describe(X)
+    signs = by_column(constraints.monotonic, X, "monotonic")
+    table = describe(X, columns=by_column(constraints.columns, X, "columns"), ordered=signs)
     target = describe_target(y, task, use)
     if target.task is None:
         raise ValueError(
@@ -92,33 +114,34 @@ def write_grammar(X: Any, y: Any, task: str, use: Use) -> Grammar:
             f"Counts of words are sparse, which transform_output={output!r} cannot hold. "
             'Fit and predict inside sklearn.config_context(transform_output="default").'
         )
+    directions = feature_directions(signs, table, target)
+    derived = []
+    if not constraints.is_readable:
+        derived = derive(X, y, table, target, use.effort, excluded=directions)
+    prior = priors.load()[priors.shape(task, table.n_rows)]
+    draft = Draft(None if table.stays_sparse else prior["weights"])
+    features = Features(draft, table, target, derived)
+    models = Models(draft, target, is_monotonic=bool(directions))
     if table.stays_sparse:
-        return _sparse_grammar(table, target)
-    return _table_grammar(table, target, derive(X, y, table, target, use.effort))
+        grammar = draft.grammar(add_sparse(features, models, constraints.models or ()))
+    else:
+        if directions:
+            put_directions(features, directions)
+        add_table(features, models, constraints.models or ())
+        grammar = draft.grammar()
+        starts = table_starts(grammar, features, models, prior["starts"])
+        grammar = with_distinct_starts(grammar, starts)
+    return written_for(constraints.applied(grammar, features, models), table)
 
 
-def _sparse_grammar(table: Table, target: Target) -> Grammar:
-    draft = Draft()
-    return draft.grammar(add_sparse(Features(draft, table, target), Models(draft, target)))
-
-
-def _table_grammar(table: Table, target: Target, derived: list[Derived]) -> Grammar:
-    prior = priors.load()[priors.shape(str(target.task), table.n_rows)]
-    draft = Draft(prior["weights"])
-    features, models = Features(draft, table, target, derived), Models(draft, target)
-    add_table(features, models)
-    grammar = draft.grammar()
-    return with_distinct_starts(grammar, table_starts(grammar, features, models, prior["starts"]))
-
-
-def add_table(features: Features, models: Models) -> None:
-    """Add the rules for a table."""
+def add_table(features: Features, models: Models, wanted: Collection[str] = ()) -> None:
+    """Add the rules for a table, with the boosting libraries among the `wanted` families."""
     draft = features.draft
     _add_words(draft, features, models)
-    _add_trees(draft, features, models)
+    _add_trees(draft, features, models, wanted)
     _add_scaled(draft, features, models)
     prose = any(column.length > 60 for column in features.texts)
-    draft.choose("Family", Trees=4, Categorical=3, Scaled=4, Sparse=4 if prose else 1)
+    draft.choose("Family", Trees=4, Categorical=3, Coded=1, Scaled=4, Sparse=4 if prose else 1)
     draft.add("Pipeline", "Family")
 
 
@@ -141,7 +164,7 @@ def _add_words(draft: Draft, features: Features, models: Models) -> None:
         draft.add("Sparse", f"SparseColumns {models.deciding('SparseModel')}")
 
 
-def _add_trees(draft: Draft, features: Features, models: Models) -> None:
+def _add_trees(draft: Draft, features: Features, models: Models, wanted: Collection[str]) -> None:
     size = Size(features.table.n_rows, features.width(one_hot=False))
     narrow = features.width(one_hot=True) <= max(4 * size.width, 30)
     draft.add(
@@ -169,14 +192,18 @@ def _add_trees(draft: Draft, features: Features, models: Models) -> None:
         at for at, n in enumerate(levels, len(features.numbers)) if 2 < n <= _MOST_NATIVE_LEVELS
     ]
     models.add_boosting(size, impute=features.may_be_empty, native=native)
+    libraries = Libraries(features, models, wanted)
+    libraries.add(size)
     if "NativeBoosting" in draft.rules:
         draft.add(
             "NativeColumns",
             wordless.columns(numbers="", extras="TreeExtras", categories="Ordinal", text=""),
         )
-        draft.add("Categorical", f"NativeColumns {models.deciding('NativeBoosting')}")
+        model = libraries.add_native(size, native, wordless)
+        draft.add("Categorical", f"NativeColumns {models.deciding(model)}")
     models.add_forest(size)
     draft.choose("TreeModel", Boosting=5, Forest=2, CalibratedForest=1, Tree=0.2)
+    draft.offer("TreeModel", LightGBM=5, CatBoost=5, XGBoost=3)
     models.add_rotate(Size(size.rows, features.number_width))
     rotate = "Rotate" if "Rotate" in draft.rules else ""
     draft.add("Trees", sequence("TreeColumns", rotate, models.deciding("TreeModel")))
@@ -211,8 +238,11 @@ def _add_balance(draft: Draft, size: Size, target: Target, *, interpolate: bool)
         draft.add("Balance", "none")
 
 
-def add_sparse(features: Features, models: Models) -> list[Start]:
-    """Add the rules for a sparse matrix or one text, and return their starts."""
+def add_sparse(features: Features, models: Models, wanted: Collection[str] = ()) -> list[Start]:
+    """Add the rules for a sparse matrix or one text, and return their starts.
+
+    Trees are slow on many words, and are there only if their family is among the `wanted`.
+    """
     draft, table, target = features.draft, features.table, features.target
     if table.only_text:
         features.add_tokens()
@@ -234,15 +264,19 @@ def add_sparse(features: Features, models: Models) -> list[Start]:
     _add_balance(draft, size, target, interpolate=False)
     models.add_sparse(counts=counts)
     models.add_neighbours(Size(size.rows, 10 * int(stored_a_row) + 1), metric="cosine")
-    if not table.only_text and size.width <= 2000:
+    if (not table.only_text and size.width <= 2000) or {"forest", "tree"} & set(wanted):
         models.add_forest(size)
+    Libraries(features, models, set(wanted) - {"catboost"}).add(size, sparse=True)
     draft.choose("Model", SparseLinear=4, SparseSVM=3, SparseBayes=2, Forest=2, Neighbours=0.3)
+    draft.offer("Model", LightGBM=2, XGBoost=1, **({"Tree": 0.2} if "tree" in wanted else {}))
     draft.add("Sparse", f"Select Balance {models.deciding('Model')}")
     if "Embed" in draft.rules:
         embedded = Size(size.rows, steps.embedding_size(size))
         models.add_boosting(embedded)
         add_mlp(models, embedded)
-        draft.choose("DenseModel", Boosting=1, MLP=1)
+        # CatBoost takes minutes for thousands of columns.
+        Libraries(features, models, set(wanted) & {"catboost"}).add(embedded)
+        draft.choose("DenseModel", Boosting=1, MLP=1, CatBoost=1)
         draft.add("Embedded", f"Embed StandardScaler() {models.deciding('DenseModel')}")
     draft.choose("Family", Sparse=12, Embedded=1)
     draft.add("Pipeline", f"{opening} Weigh Family")

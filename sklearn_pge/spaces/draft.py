@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from sklearn_pge.grammar import Derivation, Grammar, Site
@@ -34,6 +34,31 @@ class Draft:
         """Add a rule that chooses among those of the named rules that exist."""
         weights |= self.weights.get(name, {})
         self.add(name, *(rule in self.rules and f"{rule} @ {w:g}" for rule, w in weights.items()))
+
+    def offer(self, name: str, **weights: float) -> None:
+        """Give a rule, new or not, those of the named rules that exist as further alternatives."""
+        options = self.rules.get(name, [])
+        self.add(name, *options, *(r in self.rules and f"{r} @ {w:g}" for r, w in weights.items()))
+
+    def remove(self, names: Iterable[str]) -> set[str]:
+        """Remove rules, each alternative that needs one, and so on. Return all that are gone."""
+        gone = set(names)
+        while self.rules.keys() & gone:
+            self.rules = {
+                name: [option for option in options if not gone & _names_in(option)]
+                for name, options in self.rules.items()
+                if name not in gone
+            }
+            gone |= {name for name, options in self.rules.items() if not options}
+        return gone
+
+    def leading_to(self, names: Iterable[str]) -> set[str]:
+        """Return those of the rules that exist, and all rules from which one can be reached."""
+        uses = {name: _names_in(" | ".join(options)) for name, options in self.rules.items()}
+        found = self.rules.keys() & names
+        while more := {name for name in uses.keys() - found if uses[name] & found}:
+            found |= more
+        return found
 
     def put(self, name: str, value: Any) -> str:
         """Add a value to the namespace, and return its name."""
@@ -96,6 +121,12 @@ class Names:
         name = self.new(wanted)
         self.namespace[name] = value
         return name
+
+
+@lru_cache(maxsize=1024)
+def _names_in(text: str) -> set[str]:
+    body = parse(f"Rule := {text}")["Rule"].body
+    return {node.name for node in body.walk() if isinstance(node, Name)}
 
 
 def with_distinct_starts(grammar: Grammar, starts: Iterable[Mapping[str, Any]]) -> Grammar:

@@ -47,6 +47,8 @@ class Features:
         self.categories = table.of("category")
         self.tags = table.of("tags")
         self.texts = table.of("text")
+        #: Whether even a table of numbers alone is taken by name, which fixes their order.
+        self.by_name = False
         #: Whether steps may give sparse matrices, which pandas and polars output cannot hold.
         self.sparse_output = get_config()["transform_output"] == "default"
         cells_a_row = _DENSE_CELLS / table.n_rows
@@ -109,7 +111,7 @@ class Features:
         `extras` is the rule for a last branch, of derived features.
         """
         extras = extras if extras in self.draft.rules else ""
-        if len(self.numbers) == len(self.table.columns) and not extras:
+        if len(self.numbers) == len(self.table.columns) and not (extras or self.by_name):
             return sequence(self._first_step(), numbers) or "none"
         branches = []
         if self.number_width:

@@ -50,6 +50,11 @@ class Losses:
         """For a model that needs a standardised y."""
         return model if self.target.classification else _transformed(model, "Target")
 
+    def unit_scaled(self, model: str) -> str:
+        """For a model with a log link, which needs a y of about 1 that keeps its sign."""
+        scale = make_pipeline(self._floor(), StandardScaler(with_mean=False))
+        return _transformed(model, self.draft.put("unit_target", scale))
+
     def averaging(self, model: str) -> str:
         """For a model that predicts means of y, and so stays in its range."""
         if self.objective.aim in ("log", "relative") and self.target.not_negative:
@@ -96,7 +101,7 @@ class Losses:
             model = call(
                 "TweedieRegressor", power, 'link="log"', "alpha=log(0.00001, 1, mean=0.002)"
             )
-            return _transformed(model, self.draft.put("unit_target", self._unit_scale()))
+            return self.unit_scaled(model)
         if self.objective.aim in ("quantile", "relative") and rows * width <= 300_000:
             alpha = "alpha=log(0.00001, 0.03, mean=0.0005)"
             return self.scaled(
@@ -108,9 +113,7 @@ class Losses:
         return 'loss="poisson"' if self.is_deviance else ""
 
     def network(self, model: str) -> str:
-        if self.is_deviance:
-            return _transformed(model, self.draft.put("unit_target", self._unit_scale()))
-        return self.scaled(model)
+        return self.unit_scaled(model) if self.is_deviance else self.scaled(model)
 
     def shifted(self, model: str) -> str:
         """A tail's quantile as a straight line in the out-of-fold predictions of the mean."""
@@ -132,9 +135,6 @@ class Losses:
 
     def _floor(self) -> FunctionTransformer:
         return _clip(self.target.floor or 0, None)
-
-    def _unit_scale(self) -> Any:
-        return make_pipeline(self._floor(), StandardScaler(with_mean=False))
 
     def _logarithm(self, forward: Any, back: Any, *first: Any) -> Any:
         """Bounded near the training range, or one odd row could get an absurd prediction."""

@@ -16,10 +16,14 @@ _TREE_VALUES = 400_000
 
 
 class Models:
-    """Writes the rules of each family of models into a draft."""
+    """Writes the rules of each family of models into a draft.
 
-    def __init__(self, draft: Draft, target: Target) -> None:
-        self.draft, self.target = draft, target
+    With `is_monotonic`, trees follow `directions`, which the namespace has for each feature.
+    """
+
+    def __init__(self, draft: Draft, target: Target, *, is_monotonic: bool = False) -> None:
+        self.draft, self.target, self.is_monotonic = draft, target, is_monotonic
+        self._directions = is_monotonic and "monotonic_cst=directions"
         self.suffix = "Classifier" if target.classification else "Regressor"
         self.losses = Losses(draft, target)
         # A threshold does what class weights would, and keeps the probabilities fair.
@@ -70,7 +74,9 @@ class Models:
         rows, width = size
         target = self.target
         opening = "SimpleImputer(add_indicator=True, keep_empty_features=True)\n" if impute else ""
-        if width > 2 * _SHORTLIST and target.supervised_steps:
+        if self.is_monotonic:  # each feature must stay in its place
+            opening = f"{MEAN_IMPUTER}\n" if impute else ""
+        elif width > 2 * _SHORTLIST and target.supervised_steps:
             opening = f"{opening or 'SimpleImputer() '}{select_best(target, str(_SHORTLIST))}\n"
             width, native = _SHORTLIST, ()
         forms = {"Boosting": ("Booster", "Boosted", "BaggedBoosting", "")}
@@ -82,6 +88,11 @@ class Models:
             self.draft.add(bagged, self.can_stop_early(rows) and self.bagged(one, rows))
             self.draft.choose(either, **{one: 3, bagged: 1})
             self.draft.add(name, opening + either)
+
+    @property
+    def has_own_loss(self) -> bool:
+        """Under a quantile's loss, boosting sets each leaf anew and forgets the directions."""
+        return not (self.is_monotonic and self.target.objective.aim in ("quantile", "relative"))
 
     def _booster(self, size: Size, categories: str) -> str:
         (rows, width), target = size, self.target
@@ -96,7 +107,7 @@ class Models:
         leaf_size = clip(rows / 20, 2, 100)
         model = call(
             f"HistGradientBoosting{self.suffix}",
-            self.losses.boosting_loss(),
+            self.has_own_loss and self.losses.boosting_loss(),
             f"learning_rate=log(0.025, 0.3, mean={0.15 if size.cells > 2e7 else 0.09})",
             f"max_iter=ilog(25, {rounds}, mean={usual})",
             f"max_leaf_nodes=ilog(3, {leaves}, mean={clip(math.sqrt(rows) / 4, 4, 48)})",
@@ -108,6 +119,7 @@ class Models:
             stops and "n_iter_no_change=15",
             self.boosting_weight,
             categories,
+            self._directions,
         )
         return self.losses.boosted(model)
 
@@ -136,6 +148,7 @@ class Models:
             leaf,
             sampled and f"bootstrap=True, max_samples={rows_a_tree}",
             self.class_weight,
+            self._directions,
         ]
         self.draft.add(
             "RandomForest", self.losses.averaging(call(f"RandomForest{self.suffix}", *arguments))
@@ -147,7 +160,8 @@ class Models:
         if self.target.classification and rows <= 20_000 and smallest == 1:
             # A forest's shares of votes are too timid as probabilities.
             self.draft.add("CalibratedForest", self._calibrated("ExtraTrees", ensemble=True))
-        tree = call(f"DecisionTree{self.suffix}", "max_depth=i(2, 12)", leaf, self.class_weight)
+        arguments = ["max_depth=i(2, 12)", leaf, self.class_weight, self._directions]
+        tree = call(f"DecisionTree{self.suffix}", *arguments)
         self.draft.add("Tree", size.cells <= 5e6 and self.losses.averaging(tree))
 
     def add_linear(self, size: Size) -> None:

@@ -1,7 +1,7 @@
 """Describe X as a whole: its container, its size and the features that its columns give."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
@@ -17,6 +17,7 @@ from sklearn_pge.columns.cells import Reading, split_table
 from sklearn_pge.columns.dates import DATE_PARTS
 from sklearn_pge.columns.inference import EMOJI, ID_NAME, UNSPACED, holds_numbers, sample_rows
 from sklearn_pge.columns.readings import given_readings, infer_readings, output_columns
+from sklearn_pge.grammar.errors import nearest
 
 # Vowel signs and accents that combine with a letter, which `\w` does not match.
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
@@ -135,6 +136,24 @@ def as_input(X: Any) -> Any:
     return indexable(X)[0]
 
 
+def by_column(given: Mapping[Any, Any] | None, X: Any, option: str) -> dict[str, Any]:
+    """Return the user's dict under the reader's names: "x0" or 0 is an array's first column."""
+    if not isinstance(given, Mapping | None):
+        raise TypeError(f"{option} must be a dict with names of columns as keys; got {given!r}.")
+    if not given:
+        return {}
+    if sparse.issparse(X):
+        raise ValueError(f"{option} needs a frame or a dense array, but X is a sparse matrix.")
+    parts, named = split_table(X)
+    found = {}
+    for key, value in given.items():
+        name = str(key) if named or isinstance(key, str) else f"x{key}"
+        if name not in parts:
+            raise ValueError(f"{option} names {key!r}, which X lacks.{nearest(name, parts)}")
+        found[name] = value
+    return found
+
+
 def fixed_reader(readings: Mapping[str, Reading]) -> ColumnReader:
     """Return the reader with these readings, each in its shortest form."""
     columns = {name: r["kind"] if len(r) == 1 else r for name, r in readings.items()}
@@ -165,11 +184,16 @@ def as_numbers(X: Any, names: Sequence[str]) -> Any:
 
 
 def describe(
-    X: Any, *, columns: Mapping[Any, Any] | None = None, lone_strings_are_text: bool = False
+    X: Any,
+    *,
+    columns: Mapping[Any, Any] | None = None,
+    lone_strings_are_text: bool = False,
+    ordered: Collection[str] = (),
 ) -> Table:
     """Type the columns of X, or raise an error that says why no pipeline could read it.
 
-    `columns` overrules readings, as in ColumnReader.
+    `columns` overrules readings, as in ColumnReader. A date among the `ordered` columns gives only
+    the time that has passed, and no part of the calendar that goes round.
     """
     X = as_input(X)
     if sparse.issparse(X):
@@ -179,7 +203,7 @@ def describe(
     if not columns and by_position and (table := _describe_array(X)):
         return replace(table, is_frame=is_frame)
     parts, named = split_table(X)
-    is_texts = not named and list(parts) == ["text"]
+    is_texts = not named and list(parts) == ["text"] and not columns
     given = given_readings({"text": "text"} if is_texts else columns, parts)
     readings = infer_readings(parts, given)
     if lone_strings_are_text and [reading["kind"] for reading in readings.values()] == ["category"]:
@@ -187,6 +211,7 @@ def describe(
     for name, reading in readings.items():
         if reading["kind"] == "date":
             readings[name] = {"parts": [*DATE_PARTS, "day_of_year"]} | reading
+            readings[name] |= {"parts": ["epoch"]} if name in ordered else {}
     numeric = all(map(_is_numeric, parts.values())) and not given
     plain = numeric and all(map(_is_plain, parts.values()))
     name_types = {type(name) is str for name in X.columns} if is_frame else {False}
