@@ -109,11 +109,10 @@ def _carried(
     derivations: list[Derivation], source: Grammar, grammar: Grammar
 ) -> Iterator[dict[str, Any]]:
     """The nearest start in `grammar` to each pipeline of `source` whose family it has."""
+    shared = source.rules.keys() & grammar.rules.keys()
     for derivation in derivations:
         settled = {
-            rule: label
-            for rule, label in source.settled(derivation).items()
-            if rule in source.rules and rule in grammar.rules
+            rule: label for rule, label in source.settled(derivation).items() if rule in shared
         }
         decisions = {rule: repr(label) for rule, label in settled.items()}
         nearest = nearest_derivation(grammar, decisions | named_decisions(derivation))
