@@ -20,7 +20,7 @@ _DENSE_WORDS = 1000  # a larger vocabulary stays sparse
 _BOOSTERS = {
     "lightgbm": (1e-4, 5e-8, 1e-9, 5e-7),
     "xgboost": (1e-4, 5e-8, 1e-9, 5e-7),
-    "catboost": (1e-4, 5e-8, 1e-9, 5e-7),
+    "catboost": (1e-4, 2e-7, 4e-9, 5e-7),
 }
 
 

@@ -233,7 +233,7 @@ class Features:
             draft.add("ByTarget", f"{target.encoder(5)} StandardScaler()")
 
     def _names(self, kind: str, columns: list[Column]) -> str:
-        names = [column.name for column in columns] or list(range(self.table.n_columns))
+        names: list[Any] = [column.name for column in columns] or list(range(self.table.n_columns))
         return self.draft.put(f"{kind}_columns", names)
 
     def _explain(self) -> None:

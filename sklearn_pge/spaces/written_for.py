@@ -14,7 +14,7 @@ def written_for(grammar: Grammar, table: Table) -> Grammar:
     if table.layout is Layout.ARRAY:
         grammar.columns = {f"x{at}": "number" for at in range(table.n_columns)}
     elif table.readings:
-        grammar.columns = {name: r.get("reason", r["kind"]) for name, r in table.readings.items()}
+        grammar.columns = {name: r.get("reason") or r["kind"] for name, r in table.readings.items()}
     return grammar
 
 
