@@ -60,7 +60,9 @@ def with_weights_of(grammar: Grammar, learned: Grammar) -> Grammar:
         }
         if distributions:
             changed[name] = str(rule.body.reweighted(distributions))
-    return grammar.replace(changed)
+    # What a start leaves out would move with the weights.
+    starts = [grammar.derivation(start).params for start in grammar.starts]
+    return grammar.with_starts(starts).replace(changed)
 
 
 def _decisions(node: Node, place: str = "") -> Iterator[tuple[str, Choice | Range]]:
