@@ -1,5 +1,6 @@
 """The interface between the loop and what it hands back."""
 
+import bisect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -89,14 +90,15 @@ class Selection(ABC):
         is_sized = self._prefer_simple and not candidate.is_baseline
         size = count_estimators(candidate.derivation) if is_sized else 0
         self._standing[candidate] = self._is_unclear(candidate), -score, size, candidate.number
-        self.ranked = sorted([*self.ranked, candidate], key=self._standing.__getitem__)
+        bisect.insort(self.ranked, candidate, key=self._standing.__getitem__)
         if self._problem.keep_models:
             self._forget_models()
 
     def _is_unclear(self, candidate: Candidate) -> bool:
         """Whether its gain over the baseline is one that luck could give the best of many."""
-        baseline = next((rival for rival in self.ranked if rival.is_baseline), None)
-        if not (self._needs_clear_gain and baseline and candidate.folds[1:]):
+        baselines = (rival for rival in self.ranked if rival.is_baseline)
+        baseline = next(baselines, None) if self._needs_clear_gain else None
+        if not (baseline and candidate.folds[1:]):
             return False
         score = self._problem.mean_score
         pairs = zip(candidate.folds, baseline.folds, strict=False)
@@ -104,7 +106,9 @@ class Selection(ABC):
         return bool(gains.mean() <= _CLEAR_GAIN * gains.std(ddof=1) / len(gains) ** 0.5)
 
     def has_model(self) -> bool:
-        return any(not self._refit or is_fitted(candidate) for candidate in self.ranked)
+        # Fold models are kept only under a budget. A long search must not look for them in vain.
+        rivals = self.ranked if self._problem.keep_models else self.ranked[:1]
+        return any(not self._refit or is_fitted(candidate) for candidate in rivals)
 
     def reserve(self) -> float:
         """Seconds to keep for the refits."""
