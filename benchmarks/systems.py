@@ -57,24 +57,26 @@ def flaml():
     return fit
 
 
-def tpot():
-    from tpot import TPOTClassifier, TPOTRegressor
+def catboost():
+    from catboost import CatBoostClassifier, CatBoostRegressor
 
     def fit(X, y, X_test, task, seconds, cores, seed):
-        # TPOT takes complete, numeric input.
-        both = pd.get_dummies(pd.concat([X.fillna(X.median(numeric_only=True)), X_test]))
-        both = both.fillna(both[: len(X)].median()).to_numpy(float)
-        model = (TPOTClassifier if task == "classification" else TPOTRegressor)(
-            scorers=[SCORING[task]],
-            scorers_weights=[1],
-            cv=5,
-            max_time_mins=seconds / 60,
-            max_eval_time_mins=seconds / 180,
-            n_jobs=cores,
-            random_state=seed,
-        )
-        model.fit(both[: len(X)], y.to_numpy())
-        return _predictor(model, task, both[len(X) :])
+        strings = list(X.select_dtypes(exclude=["number", "bool"]))
+        X, X_test = (f.fillna(dict.fromkeys(strings, "")) for f in (X, X_test))
+        kind = CatBoostClassifier if task == "classification" else CatBoostRegressor
+        model = kind(cat_features=strings, thread_count=cores, random_seed=seed, verbose=0)
+        return _predictor(model.fit(X, y), task, X_test)
+
+    return fit
+
+
+def skrub():
+    from skrub import tabular_pipeline
+
+    def fit(X, y, X_test, task, seconds, cores, seed):
+        model = tabular_pipeline("classifier" if task == "classification" else "regressor")
+        model[-1].set_params(random_state=seed)
+        return _predictor(model.fit(X, y), task, X_test)
 
     return fit
 
@@ -95,7 +97,8 @@ def autogluon():
 
 SYSTEMS = {
     "FLAML": flaml,
-    "TPOT": tpot,
+    "CatBoost": catboost,
+    "skrub": skrub,
     "AutoGluon": autogluon,
     "one pipeline": partial(ours, 1),
     "with boosting libraries": with_libraries,

@@ -86,6 +86,10 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
         """Whether the steps that first see X are ours to choose."""
         return bool(self._builtin_name())
 
+    def _readings(self, X: Any) -> Any:
+        """How the user wants some columns to be read."""
+        return None
+
     def _guesses_task(self) -> bool:
         return False
 
@@ -220,7 +224,8 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
         probe = Probe(Scoring(self.scoring, self.refit), data.X, data.metadata, data.classes)
         is_needed = self._builtin_name() or self.ensemble_size > 1
         objective = find_objective(probe, data.y) if is_needed else Objective()
-        dependence = find_dependence(data.X, data.y) if groups is None else Dependence()
+        columns = self._readings(data.X)
+        dependence = find_dependence(data.X, data.y, columns) if groups is None else Dependence()
         rows = "ordered" if isinstance(self.cv, TimeSeriesSplit) else dependence.kind(groups)
         return Use(weighted, objective, rows), dependence
 

@@ -9,16 +9,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils import Tags, get_tags
 
 from sklearn_pge.base import BaseSearch
-from sklearn_pge.evaluation.problem import Data
 from sklearn_pge.grammar import Grammar
 from sklearn_pge.grammar.names import is_estimator
 from sklearn_pge.grammar.parameters import final_steps
 from sklearn_pge.metric import Objective
-from sklearn_pge.rows import Dependence, find_dependence
 from sklearn_pge.spaces import AutoGrammar, distributions, preprocessing_grammar
 from sklearn_pge.spaces.builtin import write_grammar
 from sklearn_pge.spaces.constraints import Constraints
@@ -220,14 +217,8 @@ class GrammarSearchCV(BaseSearch):
             return Constraints()
         return Constraints.checked(**self.grammar.get_params(deep=False))
 
-    def _use(self, data: Data, task: str | None) -> tuple[Use, Dependence]:
-        columns = by_column(self._constraints().columns, data.X, "columns")
-        use, dependence = super()._use(data, task)
-        if not columns or "groups" in data.metadata:
-            return use, dependence
-        dependence = find_dependence(data.X, data.y, columns)
-        is_ordered = isinstance(self.cv, TimeSeriesSplit)
-        return use if is_ordered else use._replace(rows=dependence.kind(None)), dependence
+    def _readings(self, X: Any) -> Any:
+        return by_column(self._constraints().columns, X, "columns")
 
     def _has_estimator(self) -> bool:
         return is_estimator(self.grammar) and hasattr(self.grammar, "fit")

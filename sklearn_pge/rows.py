@@ -50,7 +50,7 @@ class Dependence(NamedTuple):
             warnings.warn(
                 f"The rows are in the order of the dates in {self.column!r}, but some classes "
                 "occur only early or only late, so the folds are shuffled. If the model is for "
-                "later dates, its scores are too hopeful: pass a cv that suits them.",
+                "later dates, its scores are optimistic: pass a cv that suits them.",
                 stacklevel=4,
             )
         elif self.times is not None:

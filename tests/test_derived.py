@@ -187,6 +187,18 @@ def test_a_fixed_linear_model_gets_keys_and_formulas():
     assert search.best_score_ > 0.9 > 0.6 > search.baseline_score_
 
 
+def test_trees_get_the_score_of_a_text_model():
+    rng = np.random.default_rng(0)
+    words = rng.integers(0, 300, (3000, 8))
+    X = pd.DataFrame({"review": [" ".join(f"word{n}" for n in row) for row in words]})
+    X["price"] = rng.uniform(-1, 1, 3000)
+    y = (words < 150).sum(axis=1) * (2 + X["price"]) + 6 * X["price"] ** 2
+    grammar = builtin_grammar(X, y, "regression").with_seed(0)
+    models = {name: grammar.build({"Family": name}) for name in ("Stacked", "Sparse", "Trees")}
+    errors = {k: 1 - m.fit(X[:2400], y[:2400]).score(X[2400:], y[2400:]) for k, m in models.items()}
+    assert errors["Stacked"] < 0.8 * min(errors["Sparse"], errors["Trees"])
+
+
 def test_the_baseline_stays_unless_a_gain_is_clear():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(120, 8)), rng.integers(0, 2, 120)

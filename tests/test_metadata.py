@@ -200,3 +200,15 @@ def test_groups_reach_the_splitter_of_a_target_encoder():
     with config_context(enable_metadata_routing=True):
         plain = search.grammar_.build({}).fit(codes, Y, groups=groups)
         assert np.array_equal(search.decision_function(codes), plain.decision_function(codes))
+
+
+def test_weights_reach_a_wrapped_model_that_knows_no_routing():
+    catboost = pytest.importorskip("catboost")
+    from sklearn.compose import TransformedTargetRegressor
+
+    model = catboost.CatBoostRegressor(iterations=5, verbose=0, allow_writing_files=False)
+    wrapped = TransformedTargetRegressor(model)
+    X, y = np.arange(60.0)[:, None], np.arange(60.0) % 2
+    grammar = Grammar("Model := wrapped", namespace={"wrapped": wrapped})
+    search = GrammarSearchCV(grammar, cv=2).fit(X, y, sample_weight=1 + 50 * y)
+    assert search.predict(X).min() > 0.9

@@ -53,7 +53,8 @@ def _seconds(model: Any, n: int, d: int, k: int) -> float:
         return 3e-10 * m * m * (m + n / 5) + _seconds(model[-1], n, m or d, k)
     if "final_estimator" in p:
         members = vars(model).get("estimators_") or [member for _, member in p["estimators"]]
-        return 3e-5 * n + sum(2.5 * _seconds(member, n, d, k) for member in members)
+        final = _seconds(p["final_estimator"], n, d, k) if p["passthrough"] else 3e-5 * n
+        return final + sum(2.5 * _seconds(member, n, d, k) for member in members)
     if "voting" in p:
         members = vars(model).get("estimators_") or [member for _, member in p["estimators"]]
         return sum(_seconds(member, n, d, k) for member in members)

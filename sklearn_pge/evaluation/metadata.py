@@ -110,6 +110,10 @@ def fit_arguments(step: Any, metadata: Metadata) -> tuple[dict[str, Any], bool]:
                 estimator.set_fit_request(**{name: True for name in unset if name in metadata})
         routing = get_routing_for_object(step)
         names = routing.consumes("fit", list(metadata)) | routing.consumes(method, list(metadata))
+    # A model of another library may know nothing of routing. Without it, a wrapper hands all on.
+    unrouted = (e for e in inner if not hasattr(e, "get_metadata_routing"))
+    if missed := {k: v for e in unrouted for k, v in arguments(e, "fit", metadata).items()}:
+        return direct | missed, False
     return {name: metadata[name] for name in names}, bool(names)
 
 

@@ -20,6 +20,7 @@ from sklearn_pge.spaces.models import Models
 from sklearn_pge.spaces.monotonic import feature_directions, put_directions
 from sklearn_pge.spaces.networks import add_mlp
 from sklearn_pge.spaces.roles import derive
+from sklearn_pge.spaces.stacking import add_stacked
 from sklearn_pge.spaces.starts import Start, table_starts
 from sklearn_pge.spaces.steps import Size
 from sklearn_pge.spaces.table import as_input, by_column, describe
@@ -141,7 +142,9 @@ def add_table(features: Features, models: Models, wanted: Collection[str] = ()) 
     _add_trees(draft, features, models, wanted)
     _add_scaled(draft, features, models)
     prose = any(column.length > 60 for column in features.texts)
-    draft.choose("Family", Trees=4, Categorical=3, Coded=1, Scaled=4, Sparse=4 if prose else 1)
+    add_stacked(models, features.table.n_rows)
+    words = 4 if prose else 1
+    draft.choose("Family", Trees=4, Categorical=3, Coded=1, Scaled=4, Sparse=words, Stacked=words)
     draft.add("Pipeline", "Family")
 
 
