@@ -1,7 +1,7 @@
-"""Regret of SMBO, Optuna's TPE and hyperopt's on exhaustive tables of the "dolap2019" space.
+"""Regret of our strategies, Optuna's TPE and hyperopt's on exhaustive tables of the "dolap2019" space.
 
 The default tables are those of Quemy (DOLAP 2019). With --own they are computed here from `tune`
-data; the constants of SMBO were chosen on those alone.
+data; their constants were chosen on those alone.
 """
 
 import time
@@ -167,8 +167,8 @@ def main():
     args = arguments.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     methods = {
+        "pge, 50": lambda table, _, seed: ours(PGE(population=4), table, 50, seed),
         "smbo, 50": lambda table, _, seed: ours(SMBO(), table, 50, seed),
-        "pge, 50": lambda table, _, seed: ours(PGE(), table, 50, seed),
         "random, 100": lambda table, _, seed: ours(Random(), table, 100, seed),
         "Optuna TPE, 100": lambda table, options, seed: optuna_tpe(table, options, 100, seed),
         "hyperopt TPE, 100": lambda table, options, seed: hyperopt_tpe(table, options, 100, seed),

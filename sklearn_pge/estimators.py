@@ -22,7 +22,7 @@ from sklearn_pge.spaces.constraints import Constraints
 from sklearn_pge.spaces.table import by_column
 from sklearn_pge.spaces.target import Use
 from sklearn_pge.spaces.written_for import warn_of_other_columns
-from sklearn_pge.strategies import Exhaustive, Strategy
+from sklearn_pge.strategies import PGE, Exhaustive, Strategy
 from sklearn_pge.strategies.tuning import RefiningPGE
 from sklearn_pge.trials import Trial
 
@@ -306,8 +306,8 @@ class DataPipelineSearchCV(BaseSearch):
     param_distributions : dict or list of dict, default=None
         Parameters of `estimator` to tune together with the preprocessing, as ``RandomizedSearchCV``
         takes them. ``best_params_`` has them under these keys. The baseline keeps its own values.
-    strategy : {"pge", "smbo", "random", "exhaustive"}, Strategy or Optuna sampler, default="smbo"
-        How candidates are chosen.
+    strategy : {"pge", "smbo", "random", "exhaustive"}, Strategy or Optuna sampler, default="pge"
+        How candidates are chosen. Here ``"pge"`` is ``PGE(population=4)``, which learns sooner.
     n_iter, time_budget, scoring, cv, refit, racing, max_latency, ensemble_size, n_jobs : object
         As in `GrammarSearchCV`.
     trial_timeout, memory_limit, cache_size, checkpoint, callbacks : object
@@ -342,7 +342,7 @@ class DataPipelineSearchCV(BaseSearch):
         space: Any = "auto",
         *,
         param_distributions: Any = None,
-        strategy: Any = "smbo",
+        strategy: Any = "pge",
         n_iter: int | None = None,
         time_budget: float | None = None,
         scoring: Any = None,
@@ -394,6 +394,9 @@ class DataPipelineSearchCV(BaseSearch):
 
     def _models(self) -> list[Any]:
         return [self.estimator]
+
+    def _strategy(self) -> Strategy:
+        return PGE(population=4) if self.strategy == "pge" else super()._strategy()
 
     def _needs_clear_gain(self) -> bool:
         return isinstance(self.space, str) and self.space == "auto"
