@@ -1,4 +1,4 @@
-"""Regret of our strategies, Optuna's TPE and hyperopt's on exhaustive tables of the "dolap2019" space.
+"""Regret of our strategies and of TPE, on exhaustive tables of the "dolap2019" space.
 
 The default tables are those of Quemy (DOLAP 2019). With --own they are computed here from `tune`
 data; their constants were chosen on those alone.
