@@ -333,6 +333,11 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, BaseEstimator):
             self.best_params_ = trials[best.number].params
             if not callable(self.refit):
                 self.best_score_ = best.estimate
+        if self._needs_clear_gain() and not callable(self.refit):
+            # Those whose higher mean may be luck rank after the winner.
+            ranks = results[f"rank_test_{scoring.target(best.folds[0].test)}"]
+            ranks[ranks < ranks[best.number]] += 1
+            ranks[best.number] = 1
         if selected.estimator is not None:
             self.best_estimator_ = selected.estimator
             self.refitted_ = selected.is_refitted

@@ -59,7 +59,6 @@ def test_steps_compute_what_the_name_says(formula):
         steps = formula.steps(table).fit(X)
         assert np.allclose(steps.transform(X).ravel(), named, equal_nan=True)
         assert np.allclose(formula.values(table), named, equal_nan=True)
-        assert steps.get_feature_names_out().tolist() == [str(formula)]
 
 
 @pytest.mark.filterwarnings("error")
@@ -78,7 +77,8 @@ def test_keys_tell_pairs_apart_and_counts_order_levels():
     codes = Key(("a", "b")).steps().fit_transform(X).ravel()
     assert pd.factorize(codes)[0].tolist() == [0, 1, 2, 2, 3, 3]
     titles = pd.DataFrame({"t": ["Toy Story", "TOY STORY", "Heat"]})
-    assert Key(("t",), is_text=True).steps().fit_transform(titles).ravel().tolist() == [1, 1, 0]
+    lower = Key(("t",), is_text=True).steps().fit_transform(titles)
+    assert lower.ravel().tolist() == ["toy story", "toy story", "heat"]
     levels = pd.DataFrame({"a": list("xxxxxyyyzzw")})
     rarity = Count("a").steps().fit(levels).transform(pd.DataFrame({"a": list("xyzwq")})).ravel()
     assert rarity[0] < rarity[1] < rarity[2] < rarity[3] == rarity[4]
@@ -161,7 +161,7 @@ def test_builtin_grammar_learns_nothing_from_y():
 
 
 def test_the_winner_names_its_formula_and_loads_without_the_package(tmp_path):
-    names = ["rooms {0} __import__('os')", 'pe`ople\n"', "c"]
+    names = ["rooms {0} + exit(1)", 'pe`ople\n"', "c"]
     X, y = planted("ratio", 500, 2, names)
     cv = KFold(3, shuffle=True, random_state=0)
     search = GrammarSearchCV("regression", n_iter=6, cv=cv, random_state=0).fit(X, y)
@@ -204,5 +204,5 @@ def test_the_baseline_stays_unless_a_gain_is_clear():
     X, y = rng.normal(size=(120, 8)), rng.integers(0, 2, 120)
     search = DataPipelineSearchCV(LogisticRegression(), n_iter=25, random_state=0).fit(X, y)
     assert np.nanmax(search.cv_results_["mean_test_score"]) > search.baseline_score_
-    assert search.best_index_ == 0
+    assert search.best_index_ == inspection.leaderboard(search).index[0] == 0
     assert repr(search.best_estimator_) == repr(make_pipeline(LogisticRegression(random_state=0)))

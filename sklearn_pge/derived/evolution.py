@@ -45,12 +45,10 @@ class Evolution:
         self._gains: dict[Formula, float] = {}
         self._alone = {name: residuals.gain(values, [name]) for name, values in table.items()}
 
-    def run(
-        self, first: Sequence[Formula], rng: np.random.Generator, most: int
-    ) -> dict[Formula, float]:
+    def run(self, rng: np.random.Generator, most: int) -> dict[Formula, float]:
         """Up to `most` formulas with their gains. Each explains what those before it do not."""
         weights = self._weights()
-        for formula in [*first, *self._products(weights)]:
+        for formula in self._products(weights):
             self._gain(formula)
         columns = " | ".join(f"{at} @ {weight:.3g}" for at, weight in enumerate(weights))
         grammar = Grammar(_RULES.format(columns=columns), namespace={"apply": dict}, max_depth=6)

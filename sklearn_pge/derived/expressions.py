@@ -17,7 +17,8 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 #: A frame's column by its name, or an array's by its position.
 ColumnName = str | int
 OPERATORS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
-_RESULT = "result"
+#: For the names of features. A key has a column for each class, where there are over two.
+NAME_FORMATS = "{transformer_name}", "{transformer_name} ({feature_name})"
 _MOST_LEVELS = 2.0**26  # two codes below it make one exact float
 
 
@@ -50,10 +51,10 @@ class Formula:
             right = np.maximum(right, _floor(right))
         return OPERATORS[self.operator](left, right)
 
-    def steps(self, table: Mapping[ColumnName, np.ndarray], *, is_named: bool = True) -> Pipeline:
+    def steps(self, table: Mapping[ColumnName, np.ndarray]) -> Pipeline:
         """The steps from `columns` to the value. `table` tells how small a divisor may be."""
         left, right = (
-            [operand.steps(table, is_named=False)] if isinstance(operand, Formula) else []
+            [operand.steps(table)] if isinstance(operand, Formula) else []
             for operand in (self.left, self.right)
         )
         if self.operator == "/":
@@ -69,8 +70,7 @@ class Formula:
         if self.operator == "-":
             steps.append(_apply(partial(np.multiply, [1.0, -1.0])))
         running = np.cumulative_sum if self.operator in "+-" else np.cumulative_prod
-        last = _last_column(str(self) if is_named else None)
-        return make_pipeline(*steps, _apply(running, axis=1, dtype="float64"), last)
+        return make_pipeline(*steps, _apply(running, axis=1, dtype="float64"), _last_column())
 
     def _operand(self, operand: "Formula | ColumnName") -> str:
         if self.is_scaled:
@@ -92,17 +92,20 @@ class Key:
     def __str__(self) -> str:
         return f"mean target by {' and '.join(map(label, self.columns))}"
 
-    def steps(self, table: Any = None) -> Pipeline:
-        """The steps from `columns` to one code, which a TargetEncoder is to follow."""
-        lower = [_apply(np.asarray, dtype="str"), _apply(np.strings.lower)] if self.is_text else []
-        codes = OrdinalEncoder(
-            handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-2
-        )
-        combine = [
+    def steps(self, table: Any = None) -> Pipeline | None:
+        """The steps, if any, from `columns` to one column, which a TargetEncoder is to follow."""
+        if self.is_text:
+            return make_pipeline(_apply(np.asarray, dtype="str"), _apply(np.strings.lower))
+        if len(self.columns) == 1:
+            return None
+        return make_pipeline(
+            OrdinalEncoder(
+                handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-2
+            ),
             _apply(partial(np.multiply, [_MOST_LEVELS, 1.0])),
             _apply(np.cumulative_sum, axis=1),
-        ]
-        return make_pipeline(*lower, codes, *combine * (len(self.columns) - 1), _last_column(self))
+            _last_column(),
+        )
 
 
 @dataclass(frozen=True)
@@ -122,7 +125,7 @@ class Count:
         # scikit-learn has no count encoder. But a one-hot row is the nearer to the mean of all
         # rows, which is the one centre of this KMeans, the commoner its level is.
         levels = OneHotEncoder(handle_unknown="infrequent_if_exist", min_frequency=2)
-        return make_pipeline(levels, KMeans(1, n_init=1, random_state=0), _last_column(self))
+        return make_pipeline(levels, KMeans(1, n_init=1, random_state=0))
 
 
 Feature = Formula | Key | Count
@@ -152,12 +155,13 @@ def derived_features(pipeline: Any) -> list[str]:
     >>> derived_features(grammar.build({"Family": "Trees", "TreeExtras": "WithDerived"}))
     ['mean target by store']
     """
-    names = (
-        step.verbose_feature_names_out
-        for step in pipeline.get_params().values()
-        if isinstance(step, ColumnTransformer) and step.transformers[:1] == [_picker()]
-    )
-    return list(dict.fromkeys(name.format() for name in names if isinstance(name, str)))
+    steps = filter(derives_features, pipeline.get_params().values())
+    return list(dict.fromkeys(branch[0] for step in steps for branch in step.transformers))
+
+
+def derives_features(step: Any) -> bool:
+    """Whether `step` is a ColumnTransformer whose branches are named after their features."""
+    return isinstance(step, ColumnTransformer) and step.verbose_feature_names_out in NAME_FORMATS
 
 
 def label(operand: "Formula | ColumnName") -> str:
@@ -190,11 +194,6 @@ def _joined(steps: list[Any]) -> Any:
     return make_pipeline(*steps) if steps[1:] else steps[0] if steps else "passthrough"
 
 
-def _picker() -> tuple[str, str, list[int]]:
-    return _RESULT, "passthrough", [-1]
-
-
-def _last_column(name: Any) -> ColumnTransformer:
-    """Keeps the last column of a running sum or product. No other step can give it a name."""
-    shown = True if name is None else str(name).replace("{", "{{").replace("}", "}}")
-    return ColumnTransformer([_picker()], verbose_feature_names_out=shown)
+def _last_column() -> ColumnTransformer:
+    """Ends a running sum or product. A function that narrowed X would lose the features' names."""
+    return ColumnTransformer([("result", "passthrough", [-1])])

@@ -3,6 +3,7 @@
 import itertools
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,9 +51,9 @@ class Screening:
         self._features: dict[Any, list[np.ndarray]] = {}  # those of the pilot, for each fold
 
     def run(
-        self, keys: Sequence[Key], first: Sequence[Formula] | None, deadline: float
+        self, keys: Sequence[Key], spans: Sequence[Formula] | None, deadline: float
     ) -> list[Feature]:
-        """What is worth adding to `keys`, the best first. `first` is None to try no formulas."""
+        """What is worth adding to `keys`, the best first. `spans` is None to try no formulas."""
         self._tried = set(keys)
         n_folds, plain = len(self.pilot.folds), {**self.levels, **self.numbers}
         self._features = {name: [values] * n_folds for name, values in plain.items()}
@@ -66,8 +67,12 @@ class Screening:
         # Where y is noise, a feature may only keep the pilot from overfitting.
         constant = self.pilot.constant()
         found: list[Feature] = []
-        proposers = [self._keys] * self._may_use_target
-        proposers += [] if first is None else [lambda residuals: self._formulas(residuals, first)]
+        # Differences of dates go first, since pairs of their parts would take their place.
+        proposers: list[Any] = [
+            partial(self._spans, spans or ()),
+            *[self._keys] * self._may_use_target,
+        ]
+        proposers += [] if spans is None else [self._formulas]
         for _, propose in itertools.product(range(_ROUNDS), list(proposers)):
             if propose not in proposers or time.monotonic() > deadline:
                 continue
@@ -82,6 +87,15 @@ class Screening:
             else:
                 proposers.remove(propose)
         return found
+
+    def _spans(self, spans: Sequence[Formula], residuals: Residuals) -> dict[Any, float]:
+        gains = {
+            span: residuals.gain(self._values(span)[0][self.pilot.rows])
+            for span in spans
+            if span not in self._tried and not set(span.columns) & set(self._excluded)
+        }
+        best = sorted(gains, key=lambda span: -gains[span])[:_FORMULAS_A_ROUND]
+        return {span: gains[span] for span in best if gains[span] > residuals.chance(len(gains))}
 
     def _keys(self, residuals: Residuals) -> dict[Any, float]:
         names = [name for name in self.levels if name not in self._excluded]
@@ -110,7 +124,7 @@ class Screening:
         common = sorted((c for c in counts if counts[c] > least), key=lambda c: -counts[c])
         return {key: gains[key] for key in chosen[:_KEYS_A_ROUND]} | dict.fromkeys(common[:2], 0)
 
-    def _formulas(self, residuals: Residuals, first: Sequence[Formula]) -> dict[Any, float]:
+    def _formulas(self, residuals: Residuals) -> dict[Any, float]:
         rows = self.pilot.rows[:_FORMULA_ROWS]
         table = {name: values[rows] for name, values in self.numbers.items()}
         table = {
@@ -121,14 +135,13 @@ class Screening:
         }
         if not 2 <= len(table) <= _MOST_TERMINALS:
             return {}
-        first = [formula for formula in first if table.keys() >= set(formula.columns)]
         known = [feature for feature in self._tried if isinstance(feature, Formula)]
         residuals, fold = residuals.head(len(rows)), self.pilot.fold_of_rows[: len(rows)]
         seen = {name: np.array(folds)[fold, rows] for name, folds in self._features.items()}
         # Of a key's mean for each class, the first stands for all.
         residuals.separate({name: v.reshape(len(rows), -1)[:, 0] for name, v in seen.items()})
         evolution = Evolution(table, residuals, known, self._learning_rate)
-        found = evolution.run(first, self._rng, _FORMULAS_A_ROUND)
+        found = evolution.run(self._rng, _FORMULAS_A_ROUND)
         return {f: gain for f, gain in found.items() if f.values(self.numbers) is not None}
 
     def _recurs(self, key: Key) -> bool:

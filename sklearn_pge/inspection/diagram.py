@@ -12,10 +12,10 @@ from xml.etree.ElementTree import Element
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from sklearn_pge.derived.expressions import derives_features
 from sklearn_pge.grammar.names import is_estimator
 from sklearn_pge.inspection.export import stated_arguments
 from sklearn_pge.inspection.markup import tag
-from sklearn_pge.spaces import derived_features
 
 _COLUMNS_SHOWN = 12
 _SHORT = reprlib.Repr()
@@ -35,6 +35,8 @@ def diagram(step: Any) -> Element:
         return tag("div", *boxes, class_="steps")
     if not is_estimator(step):
         return tag("div", step, class_="box plain")
+    if derives_features(step):  # their names say more than the steps that compute them
+        return tag("div", *(diagram(name) for name, *_ in step.transformers), class_="steps")
     settings = []
     branches: list[Element] = []
     for name, value in stated_arguments(step).items():
@@ -57,9 +59,6 @@ def _branches(name: str, value: Any) -> list[tuple[Any, ...]]:
 
 
 def _branch(name: str, step: Any, columns: Any = ()) -> Element:
-    if isinstance(step, Pipeline) and derived_features(step) == [name]:
-        # Its name says more than the steps that compute it.
-        return tag("div", diagram(name), class_="branch")
     if isinstance(columns, slice) and columns == slice(0, None):
         columns = "all columns"
     listed = list(columns) if isinstance(columns, list | tuple) else [columns]

@@ -53,7 +53,8 @@ def leaderboard(search: Any, n: int | None = 10) -> pd.DataFrame:
         check_scalar(n, "n", Integral, min_val=1)
     scores = finished_scores(search)
     rows = np.flatnonzero(~np.isnan(scores))
-    order = np.lexsort((rows != winning_row(search), -rounded(scores[rows])))
+    ranks = results_of(search)[f"rank_test_{metric_key(search)}"][rows]
+    order = np.lexsort((rows != winning_row(search), -rounded(scores[rows]), ranks > 1))
     return _table(search, rows[order][:n])
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from sklearn_pge.derived import Feature, Key
+from sklearn_pge.derived.expressions import NAME_FORMATS
 from sklearn_pge.spaces.draft import Draft, call
 from sklearn_pge.spaces.target import Target
 
@@ -23,19 +24,26 @@ def add_derived(draft: Draft, derived: Sequence[Derived], target: Target) -> Non
     branches, taken = [], set[str]()
     draft.add("Omitted", "none")
     for number, (feature, steps) in enumerate(derived, 1):
-        name = draft.put(f"{_identifier(str(feature))}_{number}", steps)
-        encoder = f" {target.encoder(10)}" * isinstance(feature, Key)
+        name = f"{_identifier(str(feature))}_{number}"
+        parts = [
+            steps is not None and draft.put(name, steps),
+            isinstance(feature, Key) and target.encoder(10),
+        ]
         # scikit-learn keeps two underscores in a name for its own use.
         shown = re.sub("_+", "_", str(feature))
         shown += f" ({number})" * (shown in taken)
         taken.add(shown)
         rule = name.capitalize()
-        draft.add(rule, f"({shown!r}, {name}{encoder}, {list(feature.columns)!r})")
+        draft.add(
+            rule,
+            f"({shown!r}, {' '.join(part for part in parts if part)}, {list(feature.columns)!r})",
+        )
         # One stays, so that the step is never empty.
         draft.add(f"Feature{number}", f"{rule} @ 5", number > 1 and "Omitted @ 1")
         branches.append(f"Feature{number}")
     listed = f"[{', '.join(branches)}]"
-    draft.add("Derived", call("ColumnTransformer", listed, "verbose_feature_names_out=False"))
+    names = NAME_FORMATS[target.n_classes > 2]
+    draft.add("Derived", call("ColumnTransformer", listed, f"verbose_feature_names_out={names!r}"))
     draft.put("all_columns", slice(0, None))
     # A ratio can be far larger in new rows than in any of training.
     draft.add("Bounded", "SimpleImputer(keep_empty_features=True) MinMaxScaler(clip=True)")

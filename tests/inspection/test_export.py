@@ -37,6 +37,7 @@ from sklearn_pge import (
     GrammarSearchCV,
     builtin_grammar,
 )
+from sklearn_pge.derived import derived_features
 from sklearn_pge.inspection import to_python, write_report
 from sklearn_pge.inspection.inlining import package_source
 
@@ -118,9 +119,12 @@ def test_a_winner_that_imports_the_reader_is_short(data_dir):
     np.testing.assert_allclose(run(source).fit(X, y).predict_proba(X), search.predict_proba(X))
     search.cv_results_["params"] = list(search.grammar_.starts)
     for row, start in enumerate(search.grammar_.starts):
-        assert len(to_python(search, row, standalone=False).splitlines()) <= 60
         pipeline = search.grammar_.build(start)
-        assert type(pipeline[-1]).__name__ in str(pipeline)
+        # Each derived feature is spelled out, and so is a second model.
+        most = 60 + 6 * len(derived_features(pipeline)) + 10 * (start["Family"] == "Stacked")
+        assert len(to_python(search, row, standalone=False).splitlines()) <= most
+        # scikit-learn cuts the middle out of a long repr.
+        assert type(pipeline[-1]).__name__ in str(pipeline) or start["Family"] == "Stacked"
 
 
 def test_no_two_modules_of_the_reader_define_the_same_name():

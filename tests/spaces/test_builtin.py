@@ -209,7 +209,9 @@ def test_starts_outlive_an_edit_and_a_missing_form_of_their_model():
 
 def test_learned_weights_name_alternatives_that_exist():
     for shape, prior in priors.load().items():
-        rules = builtin_grammar(*numbers(2_000, 8), shape.split(",")[0]).rules
+        X, y = numbers(2_000, 8)
+        X = pd.DataFrame(X).add_prefix("x").assign(shop=list("abcd") * 500)
+        rules = builtin_grammar(X, y, shape.split(",")[0]).rules
         for rule, weights in prior["weights"].items():
             assert set(weights) <= set(rules[rule].split()), (shape, rule)
 
