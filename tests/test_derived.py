@@ -155,6 +155,39 @@ def test_a_key_that_only_names_the_group_is_not_found():
     assert screened(X, y, use=Use(rows="grouped"), groups=X["a"]) == []
 
 
+def awkward_tables():
+    X, y = planted("ratio", 600, 2)
+    rows = np.arange(600)
+    yield X.assign(huge=1e300 * X["c"] / 9, flag=X["c"] > 5, empty=np.nan), 1e200 * y, {}
+    yield X.assign(rare=X["c"].where(rows < 3), same=1), y.astype(object), {}
+    yield pl.from_pandas(X.astype("float32")), y.tolist(), {}
+    yield X.to_numpy().tolist(), y[:, None], {}
+    yield X.to_dict("records"), y, {"groups": [f"g{n % 30}" for n in rows]}
+    yield X, y, {"times": np.where(rows % 50, rows, np.nan)}
+
+
+@pytest.mark.parametrize(("X", "y", "effort"), list(awkward_tables()))
+def test_screening_takes_awkward_tables(X, y, effort):
+    target = describe_target(y, "regression", Use())
+    first, *_ = derive(X, y, describe(X), target, Effort(**effort))
+    assert str(first.feature) in ("a / b", "x2 / x3")
+
+
+def test_screening_gives_way_where_half_the_rows_cannot_be_held_out():
+    X, y = planted("ratio", 600, 2)
+    assert screened(X, y, groups=np.maximum(np.arange(600) - 585, 0)) == []
+    assert screened(X, np.minimum(np.arange(600), 1), "classification") == []
+
+
+def test_a_formula_takes_booleans_and_integers():
+    X = pd.DataFrame({"a": [True, False, True], "b": [2, 3, 4], "c": [0.5, 1, 2]})
+    table = {name: X[name].to_numpy(float) for name in X}
+    for signs in ("*/", "/*", "+-", "-+"):
+        formula = Formula(signs[1], Formula(signs[0], "b", "a"), "c")
+        found = formula.steps(table).fit_transform(X[["b", "a", "c"]])
+        assert np.allclose(found.ravel().astype(float), formula.values(table))
+
+
 def test_builtin_grammar_learns_nothing_from_y():
     X, y = planted("ratio", n_idle=2)
     assert "Derived" not in builtin_grammar(X, y, "regression").rules

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sklearn_pge.derived.expressions import OPERATORS, ColumnName, Formula, columns_of
+from sklearn_pge.derived.expressions import LARGEST, OPERATORS, ColumnName, Formula, columns_of
 from sklearn_pge.derived.residuals import Residuals
 from sklearn_pge.grammar import Grammar
 from sklearn_pge.grammar.nodes import Literal
@@ -26,7 +26,6 @@ _MOST_COLUMNS = 4  # in a formula
 _SIMPLER = 0.85  # of its gain counts, for each column that a formula has beyond two
 _MOST_MULTIPLIED = 48  # columns, of which all products of two and three are tried
 _SAME_ORDER = 0.98  # the rank correlation from which a formula is nothing new
-_LARGEST = 1e30  # forests work in 32-bit floats
 
 
 class Evolution:
@@ -116,9 +115,9 @@ class Evolution:
         if len(set(columns)) < len(columns) or len(columns) > _MOST_COLUMNS:
             return np.nan
         values = formula.values(self.table)
-        if values is None or np.mean(np.abs(values) < _LARGEST) < 0.6:
+        if values is None or np.mean(np.abs(values) < LARGEST) < 0.6:
             return np.nan
-        if (np.abs(values) >= _LARGEST).any():
+        if (np.abs(values) >= LARGEST).any():
             return np.nan
         gain = self.residuals.gain(values, columns) - max(map(self._alone.__getitem__, columns))
         return gain * _SIMPLER ** (len(columns) - 2)

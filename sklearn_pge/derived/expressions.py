@@ -16,6 +16,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, OrdinalEnc
 
 #: A frame's column by its name, or an array's by its position.
 ColumnName = str | int
+LARGEST = 1e30  # of a value, since forests work in 32-bit floats
 OPERATORS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 #: For the names of features. A key has a column for each class, where there are over two.
 NAME_FORMATS = "{transformer_name}", "{transformer_name} ({feature_name})"
@@ -84,7 +85,7 @@ class Formula:
 
 @dataclass(frozen=True)
 class Key:
-    """The mean target of the rows that agree in one column or two. `texts` ignore their case."""
+    """The mean target of the rows that agree in one column or two. A text's case is ignored."""
 
     columns: tuple[ColumnName, ...]
     is_text: bool = False
@@ -95,7 +96,8 @@ class Key:
     def steps(self, table: Any = None) -> Pipeline | None:
         """The steps, if any, from `columns` to one column, which a TargetEncoder is to follow."""
         if self.is_text:
-            return make_pipeline(_apply(np.asarray, dtype="str"), _apply(np.strings.lower))
+            # Cut short, or one long text would set the width of every row.
+            return make_pipeline(_apply(np.asarray, dtype="U100"), _apply(np.strings.lower))
         if len(self.columns) == 1:
             return None
         return make_pipeline(

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.model_selection import GroupKFold, KFold
 
+from sklearn_pge.derived.expressions import LARGEST
 from sklearn_pge.derived.residuals import Residuals
 
+_LEAST_ROWS = 100
 _OUTLIER = 4  # root mean squares, beyond which a residual must not decide alone
 
 
@@ -54,12 +56,21 @@ class Pilot:
         sizes = [len(test) for _, test in self.folds]
         self.fold_of_rows = np.repeat(np.arange(len(sizes)), sizes)[self._order]
 
+    def is_possible(self) -> bool:
+        """Whether each fold has enough rows and groups, and trains on every class."""
+        for train, test in self.folds:
+            n_groups = len(train) if self.groups is None else len(set(self.groups[train]))
+            lacks_class = self.is_classification and len(set(self.y[train])) <= self.y.max()
+            if lacks_class or n_groups < 2 or min(len(train), len(test)) < _LEAST_ROWS:
+                return False
+        return True
+
     def run(self, features: Collection[Sequence[np.ndarray]]) -> Outcome:
         """Fit on these features, each of which has its values for all rows in each fold."""
         parts = []
         for fold, (train, test) in enumerate(self.folds):
             X = np.column_stack([feature[fold] for feature in features])
-            X = np.nan_to_num(X, nan=-1e30, posinf=1e30, neginf=-1e30)
+            X = np.nan_to_num(X, nan=-LARGEST)  # boosting refuses a column with no value
             weights = {
                 "sample_weight": self.weights[train],
                 "sample_weight_val": self.weights[test],

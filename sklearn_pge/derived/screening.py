@@ -12,7 +12,7 @@ from sklearn.model_selection import GroupKFold, KFold
 from sklearn.preprocessing import TargetEncoder
 
 from sklearn_pge.derived.evolution import Evolution
-from sklearn_pge.derived.expressions import ColumnName, Count, Feature, Formula, Key
+from sklearn_pge.derived.expressions import LARGEST, ColumnName, Count, Feature, Formula, Key
 from sklearn_pge.derived.pilot import Pilot
 from sklearn_pge.derived.residuals import Residuals
 
@@ -131,7 +131,7 @@ class Screening:
             name: values
             for name, values in table.items()
             if name not in self._excluded and np.isnan(values).mean() < 0.4
-            if np.nanmin(values) < np.nanmax(values)
+            if -LARGEST < np.nanmin(values) < np.nanmax(values) < LARGEST
         }
         if not 2 <= len(table) <= _MOST_TERMINALS:
             return {}

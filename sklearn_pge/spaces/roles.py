@@ -12,7 +12,7 @@ from sklearn.utils import _safe_indexing
 
 from sklearn_pge.columns.readings import output_columns
 from sklearn_pge.derived import Feature, Formula, Key
-from sklearn_pge.derived.expressions import ColumnName
+from sklearn_pge.derived.expressions import LARGEST, ColumnName
 from sklearn_pge.derived.pilot import Pilot
 from sklearn_pge.derived.screening import Screening
 from sklearn_pge.evaluation.isolation import silenced
@@ -28,6 +28,7 @@ _SHORT_TEXT = 60  # characters
 _LEAST_ROWS = 300
 _MOST_FEATURES = 250
 _PILOT_CELLS = 250_000
+_PLAIN: dict[str, Any] = {"transform_output": "default", "enable_metadata_routing": False}
 _FORMULA_CELLS = 10_000_000  # a derived column costs a copy of all the others
 
 
@@ -56,9 +57,6 @@ def derive(
         return [Derived(feature, feature.steps(sample.numbers)) for feature in [*keys, *found]]
 
 
-_PLAIN: dict[str, Any] = {"transform_output": "default", "enable_metadata_routing": False}
-
-
 def _may_use_target(table: Table, target: Target) -> bool:
     return target.supervised_steps and bool(target.inner_folds(5)) and table.n_rows >= 200
 
@@ -85,7 +83,7 @@ class _Sample:
             rows = rows[np.asarray(effort.weights)[rows] > 0]
         cells = _PILOT_CELLS / math.sqrt(max(target.n_classes - 1, 1))
         self.rows = rows[: clip(cells / (len(table.columns) or table.n_columns), 2000, 20_000)]
-        self.y = np.ravel(y)[self.rows]
+        self.y = np.ravel(y if target.classification else np.asarray(y, float))[self.rows]
         part = _safe_indexing(as_input(X), self.rows)
         if table.layout is Layout.RAW:
             part = fixed_reader(table.readings).fit_transform(part)
@@ -94,7 +92,7 @@ class _Sample:
             columns = dict(enumerate(np.asarray(part, float).T))
         kinds: dict[ColumnName, str] = {column.name: column.kind for column in table.columns}
         self.numbers = {
-            name: values.astype(float)
+            name: values.astype(float).clip(-LARGEST, LARGEST)
             for name, values in columns.items()
             if kinds.get(name, "number") == "number"
         }
@@ -111,25 +109,28 @@ class _Sample:
         if target.classification:
             y = np.unique(y, return_inverse=True)[1]
         elif target.objective.aim in ("log", "relative") and target.not_negative:
-            y = np.log1p(y.astype(float))
+            y = np.log1p(y)
         weights, groups, times = (
             None if values is None else np.ravel(values)[self.rows]
             for values in (effort.weights, effort.groups, effort.times)
         )
         if target.rows == "ordered" and times is None:
             times = self.rows
-        if len(y) < _LEAST_ROWS or len(set(y.tolist())) < 2:
+        groups = None if groups is None else pd.factorize(groups)[0]
+        if len(y) < _LEAST_ROWS or np.ptp(y) == 0 or (groups is not None and not groups.any()):
             return []
+        if not target.classification:
+            y = y / np.abs(y).max()  # or its square may overflow
+            y = (y - y.mean()) / y.std()
         pilot = Pilot(
-            y if target.classification else (y - y.mean()) / y.std(),
+            y,
             is_classification=target.classification,
             is_additive=is_additive,
             weights=None if weights is None else weights.astype(float),
             groups=groups,
             times=times,
         )
-        lacks_class = any(len(set(y[train])) <= y.max() for train, _ in pilot.folds)
-        if (target.classification and lacks_class) or not (self.numbers or self.levels):
+        if not pilot.is_possible() or not (self.numbers or self.levels):
             return []
         screening = Screening(
             pilot,
