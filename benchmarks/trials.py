@@ -164,6 +164,7 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--seeds", type=int, default=30)
     arguments.add_argument("--own", action="store_true")
+    arguments.add_argument("--methods", nargs="+", help="by their first word, as in pge Optuna")
     args = arguments.parse_args()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     methods = {
@@ -173,6 +174,8 @@ def main():
         "Optuna TPE, 100": lambda table, options, seed: optuna_tpe(table, options, 100, seed),
         "hyperopt TPE, 100": lambda table, options, seed: hyperopt_tpe(table, options, 100, seed),
     }
+    if args.methods:
+        methods = {k: run for k, run in methods.items() if k.split()[0].strip(",") in args.methods}
     print_header("Regret in points", *methods)
     regrets = []
     for name, table in (own_tables if args.own else published_tables)(args.data):
@@ -187,6 +190,8 @@ def main():
     print_row(
         "mean", *(f"{m:.2f} ± {e:.2f}" for m, e in zip(by_seed.mean(axis=1), errors, strict=True))
     )
+    if "smbo, 50" not in methods:
+        return
     print_header("SMBO trials", "CPU ms a proposal")
     for n_trials in (100, 1000):
         start = time.process_time()
