@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from mocks import Scripted, X, Y, scripted
 from sklearn.neural_network import MLPClassifier
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from sklearn_pge import Grammar, GrammarSearchCV
 
@@ -42,10 +42,11 @@ def test_ctrl_c_in_an_mlp_keeps_no_half_trained_model(ctrl_c, monkeypatch, from_
 def test_searches_in_threads_leave_the_warning_filters_and_thread_counts(wine):
     grammar = Grammar("M := (none | StandardScaler()) SVC(C=log(0.01, 100))")
     GrammarSearchCV(grammar, n_iter=2).fit(*wine)  # imports add filters of their own
-    before = list(warnings.filters), threadpool_info()
-    with ThreadPoolExecutor(3) as threads:
-        list(threads.map(lambda n: GrammarSearchCV(grammar, n_iter=n).fit(*wine), range(4, 10)))
-    assert (warnings.filters, threadpool_info()) == before
+    with threadpool_limits(2):  # whatever the environment sets
+        before = list(warnings.filters), threadpool_info()
+        with ThreadPoolExecutor(3) as threads:
+            list(threads.map(lambda n: GrammarSearchCV(grammar, n_iter=n).fit(*wine), range(4, 10)))
+        assert (warnings.filters, threadpool_info()) == before
 
 
 def test_a_trial_silences_only_its_own_thread():
