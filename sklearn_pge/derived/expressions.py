@@ -3,7 +3,7 @@
 The steps call only NumPy, so they load without this package, and no name is ever evaluated.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -60,7 +60,7 @@ class Formula:
         )
         if self.operator == "/":
             floor = _floor(_values(self.right, table))
-            right += [_apply(partial(np.maximum, floor)), _apply(partial(np.divide, 1.0))]
+            right += [stateless(partial(np.maximum, floor)), stateless(partial(np.divide, 1.0))]
         steps = []
         if left or right:
             places, cut = list(range(len(self.columns))), len(columns_of(self.left))
@@ -69,9 +69,9 @@ class Formula:
         if self.is_scaled:
             steps.append(StandardScaler())
         if self.operator == "-":
-            steps.append(_apply(partial(np.multiply, [1.0, -1.0])))
+            steps.append(stateless(partial(np.multiply, [1.0, -1.0])))
         running = np.cumulative_sum if self.operator in "+-" else np.cumulative_prod
-        return make_pipeline(*steps, _apply(running, axis=1, dtype="float64"), _last_column())
+        return make_pipeline(*steps, stateless(running, axis=1, dtype="float64"), _last_column())
 
     def _operand(self, operand: "Formula | ColumnName") -> str:
         if self.is_scaled:
@@ -97,15 +97,15 @@ class Key:
         """The steps, if any, from `columns` to one column, which a TargetEncoder is to follow."""
         if self.is_text:
             # Cut short, or one long text would set the width of every row.
-            return make_pipeline(_apply(np.asarray, dtype="U100"), _apply(np.strings.lower))
+            return make_pipeline(stateless(np.asarray, dtype="U100"), stateless(np.strings.lower))
         if len(self.columns) == 1:
             return None
         return make_pipeline(
             OrdinalEncoder(
                 handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-2
             ),
-            _apply(partial(np.multiply, [_MOST_LEVELS, 1.0])),
-            _apply(np.cumulative_sum, axis=1),
+            stateless(partial(np.multiply, [_MOST_LEVELS, 1.0])),
+            stateless(np.cumulative_sum, axis=1),
             _last_column(),
         )
 
@@ -188,7 +188,8 @@ def _floor(divisor: np.ndarray) -> float:
     return float(f"{divisor[divisor > 0].min() / 4:.1g}")
 
 
-def _apply(function: Any, **arguments: Any) -> FunctionTransformer:
+def stateless(function: Callable[..., Any], **arguments: Any) -> FunctionTransformer:
+    """Return a step that calls the function and keeps the names of the columns."""
     return FunctionTransformer(function, kw_args=arguments or None, feature_names_out="one-to-one")
 
 

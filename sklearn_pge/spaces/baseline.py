@@ -1,13 +1,12 @@
 """What an estimator needs in order to accept the data, and nothing more."""
 
 from dataclasses import dataclass
-from operator import methodcaller
 from typing import Any
 
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.utils import get_tags
 
-from sklearn_pge.spaces.features import MEAN_IMPUTER, Features, sequence, stateless
+from sklearn_pge.spaces.features import MEAN_IMPUTER, Features, sequence, to_dense
 from sklearn_pge.spaces.steps import Size, embedding_size
 from sklearn_pge.spaces.table import Layout, Table
 
@@ -76,4 +75,4 @@ def densify(features: Features, accepts: Accepts) -> str:
     size = Size(features.table.n_rows, features.table.n_columns)
     if size.cells > _DENSE_CELLS and embedding_size(size) >= 2:
         return f"TruncatedSVD(n_components={embedding_size(size)})"
-    return features.draft.put("to_dense", stateless(methodcaller("toarray")))
+    return to_dense(features.draft)

@@ -2,16 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from operator import itemgetter
+from collections.abc import Sequence
+from operator import itemgetter, methodcaller
 from typing import Any
 
 from scipy.sparse import coo_matrix
 from sklearn import get_config
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion
-from sklearn.preprocessing import FunctionTransformer
 
+from sklearn_pge.derived.expressions import stateless
 from sklearn_pge.spaces.derived import Derived, add_derived
 from sklearn_pge.spaces.draft import Draft, call, clip
 from sklearn_pge.spaces.table import WORD_PATTERN, Column, Layout, Table, fixed_reader
@@ -250,9 +250,9 @@ class Features:
                 self.draft.comments.append(f"{heading}: {shown}{more}")
 
 
-def stateless(function: Callable[..., Any], **arguments: Any) -> FunctionTransformer:
-    """Return a step that calls the function and keeps the names of the columns."""
-    return FunctionTransformer(function, kw_args=arguments or None, feature_names_out="one-to-one")
+def to_dense(draft: Draft) -> str:
+    """Return the step that makes a sparse matrix dense."""
+    return draft.put("to_dense", stateless(methodcaller("toarray")))
 
 
 def sequence(*steps: str) -> str:

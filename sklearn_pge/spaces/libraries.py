@@ -163,7 +163,7 @@ class Libraries:
 
     def _catboost(self, size: Size) -> str:
         target = self.target
-        # On few rows, a hold-out is too noisy to stop on and too dear to spare.
+        # On few rows, a hold-out is too noisy to stop on and too expensive to spare.
         stops = self.models.can_stop_early(size.rows) and size.rows >= 2000
         most = clip(1e9 / size.cells / self._trees_a_round, 100, 1500)
         usual = min(most, clip(size.rows / 5, 200, 500))

@@ -1,9 +1,7 @@
 """The family Stacked: boosting that gets a text model's score as one more feature."""
 
-from operator import methodcaller
-
 from sklearn_pge.spaces.draft import call
-from sklearn_pge.spaces.features import stateless
+from sklearn_pge.spaces.features import to_dense
 from sklearn_pge.spaces.models import Models
 from sklearn_pge.spaces.steps import select_best
 
@@ -17,7 +15,7 @@ def add_stacked(models: Models, n_rows: int) -> None:
     folds = target.rows != "grouped" and target.inner_folds(3, stratified=target.classification)
     is_plain = not (models.losses.is_tail or target.objective.class_costs)
     if "Sparse" in draft.rules and folds and is_plain and target.supervised_steps:
-        dense = draft.put("to_dense", stateless(methodcaller("toarray")))
+        dense = to_dense(draft)
         stack = call(
             f"Stacking{models.suffix}",
             '[("text", SparseLinear)]',
