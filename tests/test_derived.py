@@ -109,6 +109,12 @@ def test_a_planted_feature_is_found_among_idle_columns(kind, name):
     assert screened(*planted(kind))[0] == name
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_product_is_found_though_its_parts_gain_nothing(seed):
+    X, y = planted("product", 3000)
+    assert screened(X, y + np.random.default_rng(seed).normal(0, 0.25, len(y)))[0] == "a * b * c"
+
+
 def test_dates_give_their_difference():
     rng = np.random.default_rng(0)
     opened = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 1500, 1000), "D")

@@ -25,6 +25,7 @@ _POPULATION, _GENERATIONS, _SELECTION = 100, 12, 20
 _MOST_COLUMNS = 4  # in a formula
 _SIMPLER = 0.85  # of its gain counts, for each column that a formula has beyond two
 _MOST_MULTIPLIED = 48  # columns, of which all products of two and three are tried
+_HEAVIEST = 5  # columns, of which each three are combined in every way
 _SAME_ORDER = 0.98  # the rank correlation from which a formula is nothing new
 
 
@@ -47,7 +48,9 @@ class Evolution:
     def run(self, rng: np.random.Generator, most: int) -> dict[Formula, float]:
         """Up to `most` formulas with their gains. Each explains what those before it do not."""
         weights = self._weights()
-        for formula in self._products(weights):
+        heavy = [self.names[at] for at in np.argsort(-weights, kind="stable")]
+        # Evolution needs a hint from the parts of a formula, and those of three may give none.
+        for formula in [*self._products(heavy[:_MOST_MULTIPLIED]), *_triples(heavy[:_HEAVIEST])]:
             self._gain(formula)
         columns = " | ".join(f"{at} @ {weight:.3g}" for at, weight in enumerate(weights))
         grammar = Grammar(_RULES.format(columns=columns), namespace={"apply": dict}, max_depth=6)
@@ -64,7 +67,7 @@ class Evolution:
             formula = self._formula(derivation.term)
             if formula not in self._gains:
                 strategy.tell(Feedback(derivation, self._gain(formula)))
-        return self._best(most)
+        return self._best(most, heavy[:_HEAVIEST])
 
     def _weights(self) -> np.ndarray:
         """How much each column bears on the predictions, on the errors or on their size."""
@@ -79,9 +82,8 @@ class Evolution:
         shares = beyond / (beyond.sum(axis=1, keepdims=True) + 10)
         return shares.sum(axis=0) + 0.3 / len(self.names)
 
-    def _products(self, weights: np.ndarray) -> list[Formula]:
-        """The centred products that are most like the errors. No part of one need give a hint."""
-        names = [self.names[at] for at in np.argsort(-weights, kind="stable")[:_MOST_MULTIPLIED]]
+    def _products(self, names: list[ColumnName]) -> list[Formula]:
+        """The centred products that are most like the errors."""
         Z = np.column_stack([self.table[name] for name in names])
         Z = np.nan_to_num((Z - np.nanmean(Z, axis=0)) / np.nanstd(Z, axis=0)).clip(-3, 3)
         Z, g = Z.astype(np.float32), self.residuals.gradients[:, :1].astype(np.float32)
@@ -122,7 +124,7 @@ class Evolution:
         gain = self.residuals.gain(values, columns) - max(map(self._alone.__getitem__, columns))
         return gain * _SIMPLER ** (len(columns) - 2)
 
-    def _best(self, most: int) -> dict[Formula, float]:
+    def _best(self, most: int, heavy: list[ColumnName]) -> dict[Formula, float]:
         n_tried = len(self._gains) + math.comb(min(len(self.names), _MOST_MULTIPLIED), 3)
         least = self.residuals.chance(n_tried) - self.residuals.chance(1)
         gains, chosen = self._gains, dict[Formula, float]()
@@ -131,14 +133,15 @@ class Evolution:
             if not ranked:
                 break
             promising = list(dict.fromkeys(name for f in ranked for name in f.columns))[:6]
-            best = self._polished(ranked[0], promising)
+            best = self._polished(ranked[0], list(dict.fromkeys(promising + heavy)))
             if self._is_new(best, list(chosen)):
-                chosen[best] = gains[ranked[0]]
-            least = max(least, 0.05 * gains[ranked[0]])
+                chosen[best] = self._gain(best)
+            least = max(least, 0.05 * self._gain(best))
             self.residuals.remove(best.values(self.table), best.columns)  # type: ignore[arg-type]
             used = {name for formula in ranked for name in formula.columns}
             self._alone |= {name: self.residuals.gain(self.table[name], [name]) for name in used}
-            gains = {formula: self._measure(formula) for formula in ranked[1:]}
+            self._gains = {}
+            gains = {formula: self._gain(formula) for formula in ranked[1:]}
         return chosen
 
     def _is_new(self, formula: Formula, chosen: list[Formula]) -> bool:
@@ -156,7 +159,16 @@ class Evolution:
 
     def _merit(self, formula: Formula) -> float:
         plain = 0.95 ** str(formula).count("z(")
-        return float(np.nan_to_num(self._measure(formula) * plain, nan=-np.inf))
+        return float(np.nan_to_num(self._gain(formula) * plain, nan=-np.inf))
+
+
+def _triples(names: list[ColumnName]) -> list[Formula]:
+    """Products and sums of three columns, of which one may divide or be subtracted."""
+    return [
+        _ordered(last, _ordered(first, a, b, False), c, False)
+        for a, b, c in itertools.permutations(names, 3)
+        for first, last in ("**", "*/", "++", "+-")
+    ]
 
 
 def _neighbours(formula: Formula) -> list[Formula]:
