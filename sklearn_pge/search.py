@@ -7,7 +7,7 @@ strategy sees never depends on the number of workers, or on which of them finish
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from sklearn_pge.evaluation.tasks import Candidate, Result
 from sklearn_pge.evaluation.workers.pools import Pool
 from sklearn_pge.grammar import Derivation, Grammar
 from sklearn_pge.selection import Selection
+from sklearn_pge.spaces.bagging import larger_averages
 from sklearn_pge.strategies import Feedback
 from sklearn_pge.strategies.proposals import Proposer
 from sklearn_pge.trials import STOPPED, Trial
@@ -45,9 +46,11 @@ class Search:
     candidates: list[Candidate] = field(default_factory=list)  # those that have been told
     _is_asking: bool = True
     _is_stopped: bool = False
+    _bagged: Candidate | None = None  # the last leader that was tried as a larger average
 
     def __post_init__(self) -> None:
         self._priced = lru_cache(_MOST_PRICED)(lambda derivation: self._candidate(derivation, -1))
+        self._larger = lru_cache(1)(partial(larger_averages, self.proposer.grammar))
         self.proposer.strategy.is_affordable = self._is_affordable
 
     def run(self) -> None:
@@ -107,6 +110,9 @@ class Search:
             self.pool.start(self.schedule.tasks())
         is_baseline = self.has_baseline and number == 0
         derivation = None if is_baseline else self.checkpoint.candidate(number)
+        if derivation is None and (last := self._last_candidate(number)):
+            self._enter(last)
+            return
         if derivation is None or not self.proposer.is_new(derivation):
             derivation = self.proposer.propose(self.budget.deadline(has_model=False))
         elif self.budget.is_seeded:
@@ -114,8 +120,24 @@ class Search:
         if derivation is None:
             self._is_asking = False
             return
-        self.proposer.take(derivation)
-        candidate = self._candidate(derivation, number)
+        self._enter(self._candidate(derivation, number))
+
+    def _last_candidate(self, number: int) -> Candidate | None:
+        """The leader as a larger average, once the time that is left is just enough for it."""
+        leader = next(iter(self.selection.ranked), self._bagged)
+        if self.budget.is_seeded or leader is self._bagged or number < len(self.proposer.starts):
+            return None
+        assert leader is not None
+        larger = self._larger(leader.derivation)
+        derivation = self.budget.last_to_afford(leader, larger)
+        if derivation is None or not self.proposer.is_new(derivation):
+            return None
+        self._bagged, candidate = leader, self._candidate(derivation, number)
+        candidate.cost, candidate.is_start = larger[derivation] * leader.cost, True
+        return candidate
+
+    def _enter(self, candidate: Candidate) -> None:
+        self.proposer.take(candidate.derivation)
         self.budget.charge(candidate)
         self.checkpoint.restore([candidate])
         self.schedule.pending.append(candidate)

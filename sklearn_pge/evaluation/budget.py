@@ -4,8 +4,9 @@ import math
 import statistics
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from sklearn_pge.evaluation.folds import count_rows
 from sklearn_pge.evaluation.problem import Problem
@@ -23,6 +24,7 @@ _NEGLIGIBLE_SECONDS = 0.15
 _GROWTH = 0.85  # the power of the rows with which a fit's time grows, given its fixed costs
 _REFIT_MARGIN = 1.35
 _HANDOVER_SECONDS = 0.15
+_LAST_SHARE = 0.45  # of the budget, for a larger average of the leader
 
 
 @dataclass
@@ -125,6 +127,19 @@ class Budget:
     def may_refit(self, candidate: Candidate) -> bool:
         """Generous: the estimate has a margin, and a refit that runs out of time loses nothing."""
         return self.refit_seconds(candidate) / 2 < self.left()
+
+    def last_to_afford(self, leader: Candidate, variants: Mapping[Any, float]) -> Any:
+        """The first variant that there is time to score and refit, unless it can still wait.
+
+        Each is given with its time as a multiple of the leader's.
+        """
+        scoring = self.wall_seconds([self.fold_cost(leader)] * len(leader.folds))
+        each, left = scoring + self.refit_seconds(leader) - _HANDOVER_SECONDS, self.left()
+        for variant, multiple in variants.items():
+            seconds = multiple * each + _HANDOVER_SECONDS
+            if seconds < min(left, _LAST_SHARE * self.seconds):
+                return variant if left < 1.2 * seconds + 2 * scoring + 0.3 else None
+        return None
 
     def _usual(self) -> float:
         return max(_PACE * statistics.mean(self._starts.values()), _NEGLIGIBLE_SECONDS)

@@ -304,7 +304,7 @@ class Models:
         # In a Pipeline, the model is not handed weights of one, which make binning far slower.
         arguments = (
             f"estimator=make_pipeline({model})",
-            "n_estimators=i(3, 6, mean=3)",
+            "n_estimators=ilog(2, 8, mean=3)",
             "bootstrap=False",
         )
         return call(f"Bagging{self.suffix}", *arguments)

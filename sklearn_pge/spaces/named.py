@@ -72,6 +72,8 @@ def _add_auto_table(features: Features, accepts: Accepts) -> Starts:
     starts: Starts = [{"ScaledExtras": "none"}, {}]
     if len(draft.rules["Curves"]) > 1:
         starts.append({"Curves": "Bends", "Curves#2": "Bends"})
+    if "Important" in draft.rules and not (sparse or accepts.splits):
+        starts.append({"Select": "Important"})
     return [{"Steps": "Prepared"} | start for start in starts]
 
 

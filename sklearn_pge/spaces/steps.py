@@ -35,12 +35,27 @@ def add_select(draft: Draft, size: Size, target: Target, *, keep_sign: bool = Fa
     worth_it = width >= 3 and rows >= 20
     k = f"ilog({clip(width / 4, 1, 20)}, {max(width - 1, 1)})"
     quick = size.cells * min(size) <= 1e10
+    can_rank = target.supervised_steps and 4 <= width <= 2000 and rows >= 100
+    draft.add("Important", can_rank and _select_important(size, target))
     draft.add(
         "Select",
         f"none @ {2 if width > rows else 6}",
         worth_it and target.supervised_steps and f"{select_best(target, k)} @ 1",
         worth_it and quick and not keep_sign and "PCA(n_components=f(0.8, 0.999)) @ 1",
+        can_rank and "Important @ 2",
     )
+
+
+def _select_important(size: Size, target: Target) -> str:
+    """Write a selector that also sees curves and interactions, as a univariate one does not."""
+    forest = call(
+        f"ExtraTrees{'Classifier' if target.classification else 'Regressor'}",
+        "n_estimators=20",
+        "min_samples_leaf=8",
+        f"max_features={min(0.5, 50 / size.width):.2g}",
+        size.rows > 8000 and f"bootstrap=True, max_samples={8000 / size.rows:.2g}",
+    )
+    return call("SelectFromModel", forest, 'threshold="0.3*mean" @ 2 | "0.1*mean" | "mean"')
 
 
 def add_sparse_select(draft: Draft, size: Size, target: Target, *, embed: bool) -> None:
