@@ -133,7 +133,8 @@ class Search:
         if derivation is None or not self.proposer.is_new(derivation):
             return None
         self._bagged, candidate = leader, self._candidate(derivation, number)
-        candidate.cost, candidate.is_start = larger[derivation] * leader.cost, True
+        candidate.cost = larger[derivation] * leader.cost
+        candidate.is_start = True  # it is as likely to win as one, and is given as much time
         return candidate
 
     def _enter(self, candidate: Candidate) -> None:

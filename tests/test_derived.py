@@ -12,6 +12,7 @@ from sklearn import config_context
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVR
 
 from sklearn_pge import DataPipelineSearchCV, GrammarSearchCV, builtin_grammar, inspection
 from sklearn_pge.derived import Count, Formula, Key
@@ -216,6 +217,16 @@ def test_the_winner_names_its_formula_and_loads_without_the_package(tmp_path):
     script = "import pickle, sys; sys.modules['sklearn_pge'] = None\n"
     script += "model, X = pickle.load(open('model', 'rb')); model.predict(X.iloc[:, ::-1])"
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_a_fixed_svm_is_rid_of_idle_columns_that_a_linear_test_cannot_tell_apart():
+    X, _ = planted("signed", 280)
+    y = X["a"].abs() + np.cos(2 * X["b"])
+    search = DataPipelineSearchCV(SVR(), n_iter=5, random_state=0).fit(X, y)
+    row = [params.get("Select") for params in search.cv_results_["params"]].index("Important")
+    steps = search.grammar_.build(search.cv_results_["params"][row]).fit(X, y)[:-1]
+    assert {"a", "b"} <= set(steps.get_feature_names_out()) and steps.transform(X).shape[1] < 16
+    assert search.cv_results_["estimate"][row] > search.baseline_score_ + 0.3
 
 
 def test_a_fixed_linear_model_gets_keys_and_formulas():

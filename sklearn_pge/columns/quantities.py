@@ -67,7 +67,8 @@ def _affixes(before: str, after: str) -> Affixes:
         before, sign = before[:-1], -1 if before[-1] == "-" else sign
     elif after == "-":
         after, sign = "", -1
-    attached = bool(re.search(r"[A-Za-z_#]-?$", before) or re.match("[A-Za-z_-]", after))
+    is_prefixed = bool(re.search(r"[A-Za-z_#]-?$", before))
+    attached = is_prefixed or bool(re.match("[A-Za-z_-]", after))
     before, after, multiplier = before.strip(), after.removeprefix(",-").strip(), ""
     if found := _MULTIPLIER.match(after):
         # Chinese and Japanese put no space between a multiplier and its unit.
@@ -77,7 +78,7 @@ def _affixes(before: str, after: str) -> Affixes:
         if name.lower() in EXPONENTS and not is_unit:
             multiplier, after = name, rest
     unit = f"{before} {after}".strip()
-    known = is_money(unit) or unit.lower() in UNITS
+    known = is_money(unit) or (unit.lower() in UNITS and not is_prefixed)  # "S12" is no 12 s
     is_label = not known and not after and any(map(str.isalpha, before.replace("#", "n")))
     return Affixes(sign, bound, multiplier, unit, is_label, attached and not known and bool(unit))
 

@@ -20,9 +20,9 @@ _QUICKER = 1.5
 
 def larger_averages(grammar: Grammar, derivation: Derivation) -> dict[Derivation, float]:
     """Each with how many times longer it takes to fit, the largest first."""
-    decisions, time_a_model = named_decisions(derivation), 1.0
-    if "Family" not in decisions:
+    if "Family" not in grammar.rules:
         return {}
+    decisions, time_a_model = named_decisions(derivation), 1.0
     bagged = {repr(single): repr(bag) for single, bag in _BAGGED.items() if bag in grammar.rules}
     changes = {name: bagged[label] for name, label in decisions.items() if label in bagged}
     for name, label in decisions.items():

@@ -15,6 +15,7 @@ from sklearn_pge.spaces.features import MEAN_IMPUTER, Features, sequence, statel
 from sklearn_pge.spaces.steps import BENDS, Size
 
 Starts = list[dict[str, Any]]
+_MANY_FEATURES = 15
 
 
 def add_auto(features: Features, accepts: Accepts) -> Starts:
@@ -72,8 +73,9 @@ def _add_auto_table(features: Features, accepts: Accepts) -> Starts:
     starts: Starts = [{"ScaledExtras": "none"}, {}]
     if len(draft.rules["Curves"]) > 1:
         starts.append({"Curves": "Bends", "Curves#2": "Bends"})
-    if "Important" in draft.rules and not (sparse or accepts.splits):
-        starts.append({"Select": "Important"})
+    # Trees pass over a useless feature by themselves.
+    if "Important" in draft.rules and size.width >= _MANY_FEATURES and not accepts.splits:
+        starts.append({"Select": "Important", "SelectFromModel__threshold": "mean"})
     return [{"Steps": "Prepared"} | start for start in starts]
 
 

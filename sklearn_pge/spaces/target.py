@@ -1,7 +1,7 @@
 """Describe y, as far as it decides which steps can work."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,18 +78,16 @@ class Target:
 
 def describe_target(y: Any, task: str | None, use: Use) -> Target:
     """Describe y for the task. Several outputs give a Target without a task."""
-    if task is None or y is None:
-        return Target(None, *use[:3])
-    values = np.asarray(y)
+    values = np.asarray(None if task is None else y)
+    target = Target(task, use.weighted, use.objective, use.rows)
     if values.ndim == 0 or values.size != len(values):
-        return Target(None, *use[:3])
+        return replace(target, task=None)
     values = values.ravel()
     if task == "regression":
-        return _describe_numbers(values.astype(float), use)
+        return _describe_numbers(values.astype(float), target)
     counts = pd.Series(values).value_counts().to_numpy()
-    return Target(
-        task,
-        *use[:3],
+    return replace(
+        target,
         classes=tuple(np.unique(values).tolist()) if use.objective.class_costs else (),
         n_classes=len(counts),
         rarest=int(counts.min()) // 2,
@@ -98,20 +96,14 @@ def describe_target(y: Any, task: str | None, use: Use) -> Target:
     )
 
 
-def _describe_numbers(values: np.ndarray, use: Use) -> Target:
-    least, domain, floor = values.min(), use.objective.domain, None
+def _describe_numbers(values: np.ndarray, target: Target) -> Target:
+    least, domain, floor = values.min(), target.objective.domain, None
     if least >= 0 and domain == "positive":
         small = least if least > 0 else max(values.mean(), 1e-300) / 20
         floor = 10.0 ** np.floor(np.log10(small)).item()
     elif least >= 0 and (domain != "any" or _are_counts(values)):
         floor = 0.0
-    return Target(
-        "regression",
-        *use[:3],
-        positive=bool(least > 0),
-        not_negative=bool(least >= 0),
-        floor=floor,
-    )
+    return replace(target, positive=bool(least > 0), not_negative=bool(least >= 0), floor=floor)
 
 
 def _are_counts(values: np.ndarray) -> bool:

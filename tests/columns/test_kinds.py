@@ -430,3 +430,10 @@ def test_a_huge_cell_is_read(filler):
         with pytest.warns(UserWarning):
             X = pd.DataFrame({"a": [*values, f"page 1{filler * 200_000}end"], "id": range(N + 1)})
             assert len(ColumnReader().fit_transform(X)) == N + 1
+
+
+@pytest.mark.parametrize("prefixes", ["S", "M", "SML", ["HR"], ["D-"], ["IN", "MS"]])
+def test_a_code_may_begin_with_the_letters_of_a_unit(prefixes):
+    codes = [f"{prefixes[n % len(prefixes)]}{n % 40}" for n in range(400)]
+    found = ColumnReader().fit_transform(pd.DataFrame({"store": codes}))
+    assert found["store"].tolist() == codes
