@@ -129,7 +129,7 @@ class Search:
             return None
         assert leader is not None
         larger = self._larger(leader.derivation)
-        derivation = self.budget.last_to_afford(leader, larger)
+        derivation = self.budget.last_to_afford(leader, larger, self.schedule.time_to_spare())
         if derivation is None or not self.proposer.is_new(derivation):
             return None
         self._bagged, candidate = leader, self._candidate(derivation, number)

@@ -128,13 +128,15 @@ class Budget:
         """Generous: the estimate has a margin, and a refit that runs out of time loses nothing."""
         return self.refit_seconds(candidate) / 2 < self.left()
 
-    def last_to_afford(self, leader: Candidate, variants: Mapping[Any, float]) -> Any:
+    def last_to_afford(self, leader: Candidate, variants: Mapping[Any, float], spare: float) -> Any:
         """The first variant that there is time to score and refit, unless it can still wait.
 
-        Each is given with its time as a multiple of the leader's.
+        Each is given with its time as a multiple of the leader's. `spare` is the time that is
+        not kept for refits, of which a variant would save the leader's.
         """
         scoring = self.wall_seconds([self.fold_cost(leader)] * len(leader.folds))
-        each, left = scoring + self.refit_seconds(leader) - _HANDOVER_SECONDS, self.left()
+        refit = self.refit_seconds(leader)
+        each, left = scoring + refit - _HANDOVER_SECONDS, min(spare + refit, self.left())
         for variant, multiple in variants.items():
             seconds = multiple * each + _HANDOVER_SECONDS
             if seconds < min(left, _LAST_SHARE * self.seconds):

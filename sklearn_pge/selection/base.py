@@ -114,7 +114,8 @@ class Selection(ABC):
         """Seconds to keep for the refits."""
         if not (self._refit and self._problem.keep_models):
             return 0.0
-        times = [self._budget.refit_seconds(c) for c in self._worth_refitting()]
+        due = [c for c in self.members() if REFIT not in c.results and self._budget.may_refit(c)]
+        times = [self._budget.refit_seconds(candidate) for candidate in due]
         seconds = self._budget.wall_seconds(times)
         return seconds if len(times) == 1 else min(seconds, _MOST_RESERVED * self._budget.seconds)
 
@@ -214,10 +215,6 @@ class Selection(ABC):
             self._best = self._choose(self.ranked) if self._choose else self.ranked[0]
             self._chosen = self._final_members(self._best)
         return self._chosen
-
-    def _worth_refitting(self) -> list[Candidate]:
-        """Those for whose refit the search should end early."""
-        return [c for c in self.members() if REFIT not in c.results and self._budget.may_refit(c)]
 
     def _forget_models(self) -> None:
         members, size = self.members(), 0

@@ -15,8 +15,6 @@ from sklearn_pge.selection.base import Selected, Selection, is_fitted
 from sklearn_pge.selection.weights import OutOfFold, Weigh
 
 _KEPT = 50
-# The mean of this many fold models is as good as a refit, so no time is kept for one.
-_ENOUGH_FOLD_MODELS = 3
 
 
 class Ensemble(Selection):
@@ -54,10 +52,6 @@ class Ensemble(Selection):
     def reserve(self) -> float:
         has_threshold = self._objective.threshold is not None
         return super().reserve() + 0.1 + 8 * self._seconds_to_weigh + 0.6 * has_threshold
-
-    def _worth_refitting(self) -> list[Candidate]:
-        candidates = super()._worth_refitting()
-        return [c for c in candidates if sum(bool(f.model) for f in c.folds) < _ENOUGH_FOLD_MODELS]
 
     @cached_property
     def _rows(self) -> OutOfFold:
