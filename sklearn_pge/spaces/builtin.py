@@ -28,6 +28,8 @@ from sklearn_pge.spaces.target import Target, Use, describe_target
 from sklearn_pge.spaces.written_for import written_for
 
 _MOST_NATIVE_LEVELS = 40  # above which a tree's split of the levels overfits
+_FEW_TAGS = 40
+_QUICK_WITH_WORDS = 3000  # rows
 _MOST_WEIGHTS = 2_000_000
 _UNCONSTRAINED = Constraints()
 
@@ -181,15 +183,17 @@ def _add_trees(draft: Draft, features: Features, models: Models, wanted: Collect
     )
     draft.add("TreeColumns", columns)
     wordless = copy.copy(features)
-    wordless.texts = wordless.tags = []
-    if (features.texts or features.tags) and (features.numbers or features.categories):
+    wordless.texts, wordless.tags = [], [c for c in features.tags if c.distinct <= _FEW_TAGS]
+    has_words = features.texts or wordless.tags != features.tags
+    if has_words and (features.numbers or features.categories):
         # Words can take nine tenths of a tree's time, and add nothing.
         draft.add("WithWords", columns)
         draft.add(
             "WithoutWords",
             wordless.columns(numbers="", extras="TreeExtras", categories="TreeEncode", text=""),
         )
-        draft.choose("TreeColumns", WithWords=2, WithoutWords=1)
+        is_worth_it = features.has_phrases or features.table.n_rows <= _QUICK_WITH_WORDS
+        draft.choose("TreeColumns", WithWords=2 if is_worth_it else 0.5, WithoutWords=1)
     levels = [column.distinct for column in features.categories]
     native = [
         at for at, n in enumerate(levels, len(features.numbers)) if 2 < n <= _MOST_NATIVE_LEVELS

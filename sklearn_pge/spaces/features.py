@@ -34,6 +34,7 @@ _HEADINGS = {
 }
 # Encoded categories and counted words may each take this many cells of a dense matrix.
 _DENSE_CELLS = 30_000_000
+_NAME_LENGTH = 35  # characters
 
 
 class Features:
@@ -70,6 +71,11 @@ class Features:
         """Whether a training fold, taken to be half of the rows, may lack all of some number."""
         shares = (column.missing_share for column in self.numbers)
         return (max(shares, default=0) if self.table.columns else self.table.emptiest) >= 0.5
+
+    @property
+    def has_phrases(self) -> bool:
+        """Whether some text is more than a name or a title."""
+        return any(column.length > _NAME_LENGTH for column in self.texts)
 
     def width(self, *, one_hot: bool) -> int:
         """Estimate the number of dense features."""

@@ -9,7 +9,6 @@ from sklearn_pge.spaces.features import Features
 from sklearn_pge.spaces.models import LARGE, Models
 
 Start = dict[str, Any]
-_PHRASE = 35  # characters, beyond which a text is more than a name
 # scikit-learn's defaults are quick, and better than ours where y has no noise.
 _PLAIN_BOOSTING = {
     "learning_rate": 0.1,
@@ -50,7 +49,7 @@ def table_starts(
     starts.insert(place, _boosting(grammar, models, plain, extras="none"))
     if target.objective.aim != "mean":
         starts.insert(1, _boosting(grammar, models, _QUANTILE_BOOSTING))
-    if "Stacked" in grammar.rules and any(column.length > _PHRASE for column in features.texts):
+    if "Stacked" in grammar.rules and features.has_phrases:
         starts.insert(1, {"Family": "Stacked"})
     if not target.classification and 8_000 < rows <= LARGE:
         starts.append(_boosting(grammar, models, _LONG_BOOSTING))
