@@ -4,6 +4,7 @@ Candidate n is asked for after exactly n - lookahead + 1 tells, and tells come i
 strategy sees never depends on the number of workers, or on which of them finishes first.
 """
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -27,6 +28,7 @@ from sklearn_pge.strategies.proposals import Proposer
 from sklearn_pge.trials import STOPPED, Trial
 
 _MOST_PRICED = 300
+_START_WORTH = 4  # since a start is likelier than a proposal to be the best
 _MOST_SKIPPED = 10  # candidates in a row that are too expensive for the time that is left
 
 
@@ -134,7 +136,8 @@ class Search:
             return None
         self._bagged, candidate = leader, self._candidate(derivation, number)
         candidate.cost = larger[derivation] * leader.cost
-        candidate.is_start = True  # it is as likely to win as one, and is given as much time
+        # It goes first, like a start, and its time is not held against it.
+        candidate.is_start, candidate.worth = True, math.inf
         return candidate
 
     def _enter(self, candidate: Candidate) -> None:
@@ -146,6 +149,7 @@ class Search:
     def _candidate(self, derivation: Derivation, number: int) -> Candidate:
         candidate = Candidate(number, derivation, None)
         candidate.is_start = 0 <= number < len(self.proposer.starts)
+        candidate.worth = _START_WORTH if candidate.is_start else 1
         candidate.is_baseline = self.has_baseline and number == 0
         try:
             candidate.pipeline = self.proposer.grammar.build(derivation)

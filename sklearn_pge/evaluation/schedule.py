@@ -21,7 +21,6 @@ from sklearn_pge.evaluation.tasks import REFIT, Candidate, Result, Status, Task
 # its share of the search's time.
 _LEAST_GAIN = 0.001
 _GAIN_FOR_TIME = 0.02
-_START_WORTH = 4
 # Of the default folds, a budget keeps as many as the best start can have in this share of it.
 _FOLDS_SHARE = 0.15
 _ENOUGH_ROWS = 500  # to validate on, for which twice that share is spent
@@ -101,9 +100,13 @@ class Schedule:
         owed, has_model = self._finished.reserve(), self._finished.has_model()
         seen = [c for c in self.pending if c.seen and not c.status] if not has_model else []
         for candidate in sorted(filter(self.has_time, seen), key=_promise)[-1:]:
-            owed = self._budget.seconds_for(candidate, self._stages[: self._needed(candidate)])
-            # A start yet to be seen may be far better, and is worth the risk of a late refit.
-            owed += self._budget.refit_seconds(candidate) / 2
+            needed = self._needed(candidate)
+            owed = self._budget.seconds_for(candidate, self._stages[:needed])
+            # A start yet to be seen may be far better. It is worth the risk of a late refit, unless
+            # a single fold's model, which has missed many rows, would have to stand in.
+            is_alone = needed == self._problem.n_subsamples + 1
+            share = 0.85 if is_alone and self._budget.may_refit(candidate) else 0.5
+            owed += share * self._budget.refit_seconds(candidate)
         return self._budget.left(has_model=has_model) - owed
 
     @property
@@ -146,8 +149,7 @@ class Schedule:
         if not (self._racing and results) or candidate.is_baseline:
             return False
         share = self._budget.share(candidate, self.n_folds)
-        # A start is likelier than a proposal to be the best, so it is worth more of the time.
-        price = share / _START_WORTH if candidate.is_start and share < 1 else share
+        price = share / candidate.worth if share < 1 else share
         if not self._race.has_lost([result.score for result in results], price):
             return False
         gain = self._finished.gain(results[self._problem.n_subsamples :])

@@ -71,6 +71,7 @@ class Candidate:
     pipeline: Any  # the estimator to fit, or None if it could not be built
     cost: float = 0.0  # the modelled seconds for one fold
     is_start: bool = False
+    worth: float = 1.0  # how many times more of the search's time it may take than a proposal
     is_baseline: bool = False
     awaits_check: bool = False  # its first stage may show that its stored results hold
     results: dict[int, Result] = field(default_factory=dict)

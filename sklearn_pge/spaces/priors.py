@@ -61,10 +61,10 @@ def starts(grammar: Grammar, recipes: list[Recipe], n_classes: int) -> list[dict
     """The starts of those `recipes` whose models the grammar has."""
     if n_classes > FEW_CLASSES:  # boosting fits a tree for each, which makes it the slowest
         recipes = sorted(recipes, key=lambda recipe: "Booster" in recipe)
-    found = []
-    for recipe in recipes:
+    found = [follow(grammar, recipe) for recipe in recipes]
+    for at, recipe in enumerate(recipes):
         # Numbers that suit one form of a model say little about the form that stands in for it.
         plain = {name: recipe[name] for name in recipe if name in ("Family", "TreeModel", "Model")}
-        if start := follow(grammar, recipe) or follow(grammar, plain):
-            found.append(start)
-    return found
+        if not (found[at] or any(start and plain.items() <= start.items() for start in found)):
+            found[at] = follow(grammar, plain)
+    return [start for start in found if start]
