@@ -16,7 +16,7 @@ import pytest
 from mocks import SlowOnAllRows, X, Y, are_gone, outcome, run_script, scripted, wait_until
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import FitFailedWarning
-from sklearn.model_selection import cross_validate
+from sklearn.model_selection import ShuffleSplit, cross_validate
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import FunctionTransformer
 
@@ -225,6 +225,14 @@ def test_a_fit_that_can_be_interrupted_costs_no_worker(tmp_path):
 def test_a_tight_budget_takes_fewer_of_the_default_folds(cv, n_splits):
     search = scripted("S(seconds=2)", cv=cv, time_budget=20, refit=False)
     assert search.fit(np.tile(X, (100, 1)), np.tile(Y, 100)).n_splits_ == n_splits
+
+
+def test_starts_share_a_budget_on_a_single_split(wine):
+    models = "Model := GaussianNB() | DummyClassifier() | RidgeClassifier()"
+    starts = [{"Model": name} for name in ("DummyClassifier", "GaussianNB", "RidgeClassifier")]
+    cv = ShuffleSplit(1, random_state=0)
+    search = GrammarSearchCV(Grammar(models, starts=starts), cv=cv, time_budget=30).fit(*wine)
+    assert list(search.cv_results_["status"]) == ["ok"] * 3
 
 
 def test_a_step_that_cannot_be_sent_to_a_worker_fails_alone():

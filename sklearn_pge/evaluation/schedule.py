@@ -174,13 +174,12 @@ class Schedule:
 
     def has_time(self, candidate: Candidate) -> bool:
         """Whether the budget leaves time for the next stage of `candidate`, and for the others."""
-        budget = self._budget
-        if budget.seconds == math.inf:
+        budget, stage = self._budget, len(candidate.seen)
+        if budget.seconds == math.inf or stage == len(self._stages):
             return True
         seconds = budget.seconds_for(candidate, self._stages[: self._needed(candidate)])
         if seconds > budget.left(has_model=self._finished.has_model()):
             return False
-        stage = len(candidate.seen)
         return budget.seconds_for(candidate, [stage]) < self._allowed_seconds(candidate, stage)
 
     def _allowed_seconds(self, candidate: Candidate, stage: int) -> float:

@@ -222,7 +222,9 @@ class Features:
         fill = "fill_value=-2" if coded == {True} else 'fill_value="(missing)"'
         imputer = call("SimpleImputer", 'strategy="constant"', fill, "keep_empty_features=True")
         draft.add("FillLevels", imputer if len(coded) == 1 else "none")
-        tags = ('token_pattern="[^|]+"', f"max_features={self.max_words}")
+        # A sample of the rows has shown the common ones.
+        most = clip(3 * max((c.distinct for c in self.tags), default=0), 20, self.max_words)
+        tags = ('token_pattern="[^|]+"', f"max_features={most}")
         draft.add("Tags", call("CountVectorizer", *tags))
         one_hot = call(
             "OneHotEncoder",
