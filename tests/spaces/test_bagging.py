@@ -25,6 +25,15 @@ def test_boosting_is_bagged_with_its_own_settings_and_a_higher_rate():
     assert (member.max_leaf_nodes, member.learning_rate) == (7, pytest.approx(0.15))
 
 
+def test_the_members_of_a_bag_differ():
+    settings = {"max_features": 1.0, "early_stopping": False, "max_iter": 25}
+    bag = models(
+        GRAMMAR, BOOSTING | {f"HistGradientBoostingRegressor__{k}": v for k, v in settings.items()}
+    )[-1]
+    first, second = (member.predict(X) for member in bag.fit(X, Y).estimators_)
+    assert (first != second).any()
+
+
 @pytest.mark.parametrize(
     ("params", "sizes"),
     [
