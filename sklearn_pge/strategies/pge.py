@@ -14,9 +14,10 @@ from sklearn_pge.strategies.mutation import mutate
 from sklearn_pge.strategies.surrogate import Surrogate
 
 _SCORES_BEFORE_SCREENING = 4
-# The surrogate favours what it knows least, the ends of ranges, so it is offered fewer of those.
+# The surrogate favours what it knows least. Of a continuous range that is its ends, so there it is
+# offered fewer of those, and is less optimistic than in a finite grammar.
 _NARROWING = 0.4
-_OPTIMISM = 1.3
+_OPTIMISM, _FINITE_OPTIMISM = 1.3, 2.5
 
 
 class PGE(Strategy):
@@ -104,7 +105,9 @@ class PGE(Strategy):
         self._by_place: dict[Site, np.ndarray] = {}
         self._generation: list[Feedback] = []
         self._selected: list[Feedback] = []
-        self._surrogate = Surrogate(weigh_cost=True, optimism=_OPTIMISM)
+        self._is_continuous = grammar.count() == math.inf
+        optimism = _OPTIMISM if self._is_continuous else _FINITE_OPTIMISM
+        self._surrogate = Surrogate(weigh_cost=True, optimism=optimism)
 
     def ask(self) -> Derivation:
         if len(self._surrogate) < _SCORES_BEFORE_SCREENING:
@@ -144,7 +147,7 @@ class PGE(Strategy):
         if self.rng_.random() < self.exploration:
             return site.draw(self.rng_)
         learned: Any = self._by_place.get(_place(site), self.distributions_.get(site.node))
-        if self.screening > 1 and isinstance(site.node, Range):
+        if self.screening > 1 and self._is_continuous and isinstance(site.node, Range):
             mean, sd = site.node.distribution if learned is None else learned
             learned = mean, _NARROWING * sd
         return site.draw(self.rng_, learned)
