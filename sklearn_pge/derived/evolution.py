@@ -21,11 +21,11 @@ Operator := "/" @ 3 | "*" @ 2 | "-" @ 2 | "+" @ 1 | "z-" @ 2 | "z+" @ 2 | "z*" @
 Operand  := Column @ 6 | Formula @ 1
 Column   := {columns}
 """
-_POPULATION, _GENERATIONS, _SELECTION = 100, 12, 20
+_POPULATION, _GENERATIONS, _SELECTION = 100, 10, 20
 _MOST_COLUMNS = 4  # in a formula
 _SIMPLER = 0.85  # of its gain counts, for each column that a formula has beyond two
 _MOST_MULTIPLIED = 48  # columns, of which all products of two and three are tried
-_HEAVIEST = 5  # columns, of which each three are combined in every way
+_PAIRED, _HEAVIEST = 8, 5  # columns, of which each two and each three are combined in every way
 _SAME_ORDER = 0.98  # the rank correlation from which a formula is nothing new
 
 
@@ -49,8 +49,8 @@ class Evolution:
         """Up to `most` formulas with their gains. Each explains what those before it do not."""
         weights = self._weights()
         heavy = [self.names[at] for at in np.argsort(-weights, kind="stable")]
-        # Evolution needs a hint from the parts of a formula, and those of three may give none.
-        for formula in [*self._products(heavy[:_MOST_MULTIPLIED]), *_triples(heavy[:_HEAVIEST])]:
+        # Evolution needs a hint from the parts of a formula, which a good model leaves none of.
+        for formula in [*self._products(heavy[:_MOST_MULTIPLIED]), *_simplest(heavy)]:
             self._gain(formula)
         columns = " | ".join(f"{at} @ {weight:.3g}" for at, weight in enumerate(weights))
         grammar = Grammar(_RULES.format(columns=columns), namespace={"apply": dict}, max_depth=6)
@@ -162,11 +162,12 @@ class Evolution:
         return float(np.nan_to_num(self._gain(formula) * plain, nan=-np.inf))
 
 
-def _triples(names: list[ColumnName]) -> list[Formula]:
-    """Products and sums of three columns, of which one may divide or be subtracted."""
-    return [
+def _simplest(heavy: list[ColumnName]) -> list[Formula]:
+    """Sums and products of the first columns, of which one may be subtracted or divide."""
+    pairs = itertools.permutations(heavy[:_PAIRED], 2)
+    return [_ordered(sign, a, b, False) for a, b in pairs for sign in OPERATORS] + [
         _ordered(last, _ordered(first, a, b, False), c, False)
-        for a, b, c in itertools.permutations(names, 3)
+        for a, b, c in itertools.permutations(heavy[:_HEAVIEST], 3)
         for first, last in ("**", "*/", "++", "+-")
     ]
 

@@ -5,7 +5,7 @@ That lowers the variance and nothing else, so it is the surest way to turn time 
 
 from typing import Any
 
-from sklearn_pge.grammar import Derivation, Grammar, Range
+from sklearn_pge.grammar import Choice, Derivation, Grammar, Range
 from sklearn_pge.grammar.nearest import named_decisions, nearest_derivation
 
 _BAGGED = {
@@ -38,7 +38,9 @@ def larger_averages(grammar: Grammar, derivation: Derivation) -> dict[Derivation
             elif decisions.get(features) == 1:  # with no hold-out either, all seeds would agree
                 changes[features] = 0.5
     averaged = nearest_derivation(grammar, decisions | changes)
-    for site, _ in averaged.decisions:
+    for site, value in averaged.decisions:
+        if site.name in changes and isinstance(site.node, Choice) and not site.node.weights[value]:
+            break
         is_size = site.name.startswith(_AVERAGING) and site.name.endswith("__n_estimators")
         if is_size and isinstance(site.node, Range):
             now, settled = decisions.get(site.name, 1), named_decisions(averaged)

@@ -32,8 +32,9 @@ class Strategy(BaseEstimator, ABC):
     """Base class of strategies: implement `ask`, and `tell` if the strategy learns.
 
     A search works on a copy. It calls `start` once, and tells of every candidate in the order in
-    which they were proposed, the grammar's `starts` included. If `ask` repeats a candidate, the
-    search asks again. Draw all randomness from `rng_`, so that a seed fixes the result.
+    which they were proposed, its own included, such as the grammar's `starts`. If `ask` repeats a
+    candidate, the search asks again. Draw all randomness from `rng_`, so that a seed fixes the
+    result.
 
     Attributes
     ----------
