@@ -5,6 +5,7 @@ import math
 import re
 import warnings
 from base64 import b85encode
+from collections import Counter
 from functools import partial
 from keyword import iskeyword
 from numbers import Integral
@@ -170,6 +171,8 @@ class _Writer:
         if kind not in _BRACKETS:
             return None
         items = [self.write(item) for item in value]
+        if all(type(item) is tuple and len(item) == 3 and is_estimator(item[1]) for item in value):
+            items = self._shared(value, items)
         if kind is tuple and len(value) > 1 and isinstance(value[0], str):
             # A long branch reads better before the pipeline, under its own name.
             if is_estimator(value[1]) and len(items[1].flat) > 4 * WIDTH:
@@ -178,6 +181,15 @@ class _Writer:
                 items[2] = self.module.variable(f"{value[0]}_columns", items[2])
         opening, closing = _BRACKETS[kind]
         return Code(opening, tuple(items), closing)
+
+    def _shared(self, branches: Any, items: list[Code]) -> list[Code]:
+        """Write once a step that several branches have. A ColumnTransformer clones it for each."""
+        counts, names = Counter(item.items[1] for item in items), {}
+        for at, (name, step, columns) in enumerate(item.items for item in list(items)):
+            if counts[step] > 2 and step not in names:
+                names[step] = self.module.variable(type(branches[at][1]).__name__.lower(), step)
+            items[at] = Code("(", (name, names.get(step, step), columns), ")")
+        return items
 
     def _named(self, value: Any) -> Code | None:
         name = self.module.reference(value) if callable(value) else None

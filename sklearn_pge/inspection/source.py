@@ -4,6 +4,7 @@ import builtins
 import keyword
 import re
 import sys
+import textwrap
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +12,7 @@ from typing import Any
 
 from sklearn_pge.inspection.inlining import package_source
 
-WIDTH = 88
+WIDTH = 100
 _INDENT = "    "
 _ALIASES = {"numpy": "np", "pandas": "pd"}
 # scikit-learn shows these classes only after another import.
@@ -46,21 +47,24 @@ class Code:
         return Code(prefix + self.head, self.items, self.tail)
 
     def lines(self, indent: str = "") -> list[str]:
-        """Each step begins a line, and plain arguments share lines."""
+        """Items share a line while they fit, but the steps of a list line up one below another."""
         if not self.items or len(indent + self.flat) < WIDTH:
             return [indent + self.flat]
         first, *others = self.items
         if not others and not self.is_tuple:  # the brackets of a lone argument share its lines
             return Code(self.head + first.head, first.items, first.tail + self.tail).lines(indent)
-        lines, is_open = [indent + self.head], self.head in ("(", "[")
+        is_listing = self.head.endswith("[") and self.has_call
+        lines, is_open = [indent + self.head], bool(indent) and not is_listing
         for item in self.items:
-            space = "" if item is first else " "
-            if is_open and not item.has_call and len(f"{lines[-1]} {item.flat},") <= WIDTH:
-                lines[-1] += f"{space}{item.flat},"
+            space, own = "" if item is first else " ", item.lines(indent + _INDENT)
+            if is_open and len(f"{lines[-1]} {item.flat},") <= WIDTH:
+                lines[-1] += f"{space}{item.flat}"
+            elif item is first and indent and item.head.endswith(("[", "{")):
+                lines = item.after(self.head).lines(indent)
             else:
-                lines += item.lines(indent + _INDENT)
-                lines[-1] += ","
-            is_open = self.is_tuple or not item.has_call
+                lines += own
+            lines[-1] += ","
+            is_open = not is_listing and (self.is_tuple or not (own[1:] and item.has_call))
         if not indent:
             return [*lines, self.tail]
         lone = self.is_tuple and not others
@@ -143,7 +147,8 @@ class Module:
         for module, members in names.items():
             lines = [f"from {module} import {', '.join(members)}"]
             if len(lines[0]) > WIDTH:
-                lines = [f"from {module} import (", *(f"{_INDENT}{m}," for m in members), ")"]
+                text = f"from {module} import ({', '.join(members)})"
+                lines = textwrap.wrap(text, WIDTH, subsequent_indent=_INDENT)
             if module == "__main__":
                 own += ["# From your script or notebook. Elsewhere, define them here.", *lines]
             elif module.partition(".")[0] in sys.stdlib_module_names:

@@ -120,9 +120,9 @@ def test_a_winner_that_imports_the_reader_is_short(data_dir):
     search.cv_results_["params"] = list(search.grammar_.starts)
     for row, start in enumerate(search.grammar_.starts):
         pipeline = search.grammar_.build(start)
-        # Each derived feature is spelled out, and so is a second model.
-        most = 60 + 6 * len(derived_features(pipeline)) + 10 * (start["Family"] == "Stacked")
-        assert len(to_python(search, row, standalone=False).splitlines()) <= most
+        source = to_python(search, row, standalone=False)
+        assert len(source.splitlines()) <= 60
+        assert derived_features(run(source)) == derived_features(pipeline)
         # scikit-learn cuts the middle out of a long repr.
         assert type(pipeline[-1]).__name__ in str(pipeline) or start["Family"] == "Stacked"
 
