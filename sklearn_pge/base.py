@@ -13,6 +13,7 @@ from sklearn.utils import Tags, estimator_html_repr, get_tags
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from sklearn_pge.assembly import SearchAssembly
+from sklearn_pge.columns.caller import stack_level
 from sklearn_pge.delegation import BestEstimatorMixin
 from sklearn_pge.evaluation.isolation import isolated
 from sklearn_pge.evaluation.metadata import stated_requests
@@ -108,7 +109,7 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, SearchAssembly):
 
     def _warn_of_winner(self, selected: Selected, problem: Problem) -> None:
         for message, category in dict.fromkeys(w for fit in selected.refits for w in fit.warnings):
-            warnings.warn(message, category, stacklevel=3)
+            warnings.warn(message, category, stacklevel=stack_level())
         predicted = [fold.predicted_classes for fold in selected.best.folds]
         if self.scoring is not None or problem.classes is None or None in predicted:
             return
@@ -118,7 +119,7 @@ class BaseSearch(BestEstimatorMixin, MetaEstimatorMixin, SearchAssembly):
             warnings.warn(
                 f"The best pipeline by accuracy never predicts {never} in cross-validation. If "
                 "every class matters, pass scoring='balanced_accuracy' or 'f1_macro'.",
-                stacklevel=3,
+                stacklevel=stack_level(),
             )
 
     def _repr_mimebundle_(self, **keywords: Any) -> dict[str, str]:

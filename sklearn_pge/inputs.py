@@ -13,6 +13,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_array, check_random_state, check_scalar
 from sklearn.utils.multiclass import check_classification_targets, is_multilabel
 
+from sklearn_pge.columns.caller import stack_level
 from sklearn_pge.evaluation.folds import count_rows
 from sklearn_pge.evaluation.metadata import requests_of
 from sklearn_pge.evaluation.problem import Data, Problem
@@ -92,7 +93,7 @@ def warn_of_unweighted_scorers(problem: Problem, grammar: Grammar) -> None:
             warnings.warn(
                 f"The scoring {scorer} does not support sample_weight, so its scores are "
                 "not weighted.",
-                stacklevel=4,
+                stacklevel=stack_level(),
             )
 
 
@@ -133,7 +134,7 @@ def _warn_of_misaligned(of_X: pd.Index, of_y: pd.Index) -> None:
         warnings.warn(
             "X and y have the same index labels in different orders. They are paired by position, "
             "as everywhere in scikit-learn. To pair them by label, pass y.loc[X.index].",
-            stacklevel=5,
+            stacklevel=stack_level(),
         )
 
 
@@ -166,7 +167,7 @@ def _number_classes(y: Any, task: str | None) -> tuple[np.ndarray | None, np.nda
         warnings.warn(
             f"Only one row has the class {_listed(alone)}, so no score says how well that "
             "class is predicted.",
-            stacklevel=5,
+            stacklevel=stack_level(),
         )
     return classes, numbers
 
@@ -183,7 +184,7 @@ def _as_array(y: Any) -> np.ndarray:
             warnings.warn(
                 "A column-vector y was passed when a 1d array was expected; it is read as one.",
                 DataConversionWarning,
-                stacklevel=5,
+                stacklevel=stack_level(),
             )
         array = array.ravel()
     if n_missing := pd.isna(array).sum():

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from sklearn_pge.columns import ColumnReader
+from sklearn_pge.columns.caller import stack_level
 from sklearn_pge.columns.cells import Reading, split_table
 from sklearn_pge.columns.readings import checked_reading
 from sklearn_pge.evaluation.folds import count_rows, forward_folds
@@ -51,21 +52,21 @@ class Dependence(NamedTuple):
                 f"The rows are in the order of the dates in {self.column!r}, but some classes "
                 "occur only early or only late, so the folds are shuffled. If the model is for "
                 "later dates, its scores are optimistic: pass a cv that suits them.",
-                stacklevel=4,
+                stacklevel=stack_level(),
             )
         elif self.times is not None:
             warnings.warn(
                 f"The rows are in the order of the dates in {self.column!r}, so each fold is "
                 "validated on later rows than it is trained on. If the model is not for later "
                 "dates, pass cv=KFold(shuffle=True).",
-                stacklevel=4,
+                stacklevel=stack_level(),
             )
         elif self.copies is not None:
             warnings.warn(
                 f"{len(self.copies) - len(set(self.copies))} rows are copies of others, so they "
                 "are kept in the same fold as those. If they come from oversampling, it is "
                 "better to search without them.",
-                stacklevel=4,
+                stacklevel=stack_level(),
             )
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.exceptions import FitFailedWarning
 
+from sklearn_pge.columns.caller import stack_level
 from sklearn_pge.evaluation.budget import BUDGET_ENDED
 from sklearn_pge.evaluation.tasks import Candidate, Result, Status
 from sklearn_pge.grammar import Derivation
@@ -152,7 +153,7 @@ def report_failures(trials: Sequence[Trial]) -> None:
             f"{len(failed)} of {len(trials)} candidates had errors, which are in "
             f"cv_results_['error'].{_causes(failed)}",
             FitFailedWarning,
-            stacklevel=3,
+            stacklevel=stack_level(),
         )
 
 

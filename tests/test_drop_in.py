@@ -311,3 +311,13 @@ def test_a_scorer_gets_several_outputs_as_a_frame(wine):
 def test_other_samplers_of_optuna(name):
     sampler = getattr(pytest.importorskip("optuna").samplers, name)(seed=0)
     assert scripted("S(i(1, 6))", strategy=sampler).fit(X, Y).best_score_ == 6
+
+
+def test_warnings_point_at_the_line_that_called_fit():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"customer_id": range(200), "age": rng.normal(size=200)})
+    y = np.arange(200) < 12
+    with pytest.warns(UserWarning) as caught:
+        GrammarSearchCV(n_iter=1, random_state=0).fit(X, y)
+    assert len(caught) > 1
+    assert {warning.filename for warning in caught} == {__file__}

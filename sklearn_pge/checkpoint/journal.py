@@ -10,6 +10,8 @@ from typing import Any
 
 import portalocker
 
+from sklearn_pge.columns.caller import stack_level
+
 FORMAT = "sklearn_pge journal"
 VERSION = 2
 _TORN_LINE = re.compile(rb"[0-9a-f]{0,8}|[0-9a-f]{8} (\{.*)?")
@@ -57,7 +59,7 @@ class Journal:
             warnings.warn(
                 f"{self.path} cannot be written ({error}), so the search goes on without storing "
                 "further results. Those already stored can still be resumed.",
-                stacklevel=2,
+                stacklevel=stack_level(),
             )
 
     def close(self) -> None:

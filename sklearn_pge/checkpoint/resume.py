@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from sklearn_pge.checkpoint import records
 from sklearn_pge.checkpoint.identity import fingerprint, library_versions, unversioned_code
 from sklearn_pge.checkpoint.journal import CheckpointError, Journal, Record
+from sklearn_pge.columns.caller import stack_level
 from sklearn_pge.evaluation.problem import Problem
 from sklearn_pge.evaluation.tasks import Candidate, Result
 from sklearn_pge.grammar import Choice, Derivation, Grammar
@@ -144,7 +145,7 @@ class Checkpoint:
         warnings.warn(
             f"Candidate {candidate.number} no longer scores what {self._journal.path} holds, so "
             "the search starts afresh. Its code or a setting has changed, or it has no seed.",
-            stacklevel=2,
+            stacklevel=stack_level(),
         )
         self._journal.append([{"void": True}])
         self._stored.clear()

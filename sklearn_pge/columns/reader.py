@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from sklearn_pge.columns.caller import stack_level
 from sklearn_pge.columns.categories import Levels, spelling
 from sklearn_pge.columns.cells import NA_TEXTS, Outputs, Reading, as_text, distinct, split_table
 from sklearn_pge.columns.dates import date_parts, read_date, times_of
@@ -97,7 +98,7 @@ class ColumnReader(TransformerMixin, BaseEstimator):
             self.readings_ = {name: given.get(name, {"kind": "drop"}) for name in table}
             if new := [name for name in table if name not in given]:
                 message = f"The readings were fixed without the columns {new}, which are left out."
-                warnings.warn(message, stacklevel=2)
+                warnings.warn(message, stacklevel=stack_level())
         self.levels_ = {
             name: sorted(set(map(spelling, distinct(table[name])[1])))
             for name, reading in self.readings_.items()
@@ -218,7 +219,7 @@ class ColumnReader(TransformerMixin, BaseEstimator):
             )
         if hasattr(self, "feature_names_in_") and len(table) > 1:
             message = "X does not have valid feature names, so its columns are taken by position."
-            warnings.warn(message, stacklevel=4)
+            warnings.warn(message, stacklevel=stack_level())
         return dict(zip(self.readings_, table.values(), strict=True))
 
     def _read(self, name: str, values: pd.Series) -> Outputs:

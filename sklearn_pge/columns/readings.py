@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from sklearn_pge.columns.caller import stack_level
 from sklearn_pge.columns.cells import Reading
 from sklearn_pge.columns.dates import DATE_PARTS
 from sklearn_pge.columns.inference import complete, holds_numbers, infer
@@ -58,7 +59,7 @@ def infer_readings(table: Mapping[str, pd.Series], given: dict[str, Reading]) ->
     if identifiers := [name for name in identifiers if name not in given]:
         notes.append(f"Left out as identifiers, since their values do not repeat: {identifiers}.")
     if notes:
-        warnings.warn("\n".join(notes), UserWarning, stacklevel=3)
+        warnings.warn("\n".join(notes), UserWarning, stacklevel=stack_level())
     return readings
 
 

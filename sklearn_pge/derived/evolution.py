@@ -58,7 +58,6 @@ class Evolution:
             population=_POPULATION,
             selection=_SELECTION,
             learning_rate=self.learning_rate,
-            elitism=bool(self.learning_rate),  # which is its other way to learn
             screening=1,
         )
         strategy.start(grammar, rng)

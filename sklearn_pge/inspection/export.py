@@ -22,6 +22,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import check_scalar, get_tags
 
 from sklearn_pge.columns import ColumnReader
+from sklearn_pge.columns.caller import stack_level
 from sklearn_pge.evaluation.metadata import stated_requests
 from sklearn_pge.grammar.names import is_estimator
 from sklearn_pge.inspection.results import results_of, winning_row
@@ -82,7 +83,7 @@ def to_python(search: Any, index: int | None = None, *, standalone: bool = True)
             f"No source can stand for {', '.join(writer.pickled)}, so the code holds a pickle, "
             "which may not load with other versions of Python or its libraries. Functions and "
             "classes at the top level of a module are imported instead.",
-            stacklevel=2,
+            stacklevel=stack_level(),
         )
     return writer.module.text(code.after("pipeline = ")) + _GROUPS * _needs_groups(pipeline)
 

@@ -16,6 +16,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from sklearn_pge.columns.caller import stack_level
 from sklearn_pge.nlp.annotations import NO_RELATIONS, Annotations, align
 from sklearn_pge.nlp.batching import Batched, is_large
 from sklearn_pge.nlp.documents import Document
@@ -196,7 +197,7 @@ class TextAnalyzer(BaseEstimator):
             warnings.warn(
                 f"Some training annotations cannot be predicted exactly from text. {counts}.",
                 UnlearnableAnnotationWarning,
-                stacklevel=2,
+                stacklevel=stack_level(),
             )
         return self._annotations(inputs, tokens, forms, (outcomes, tokens.groups()))
 

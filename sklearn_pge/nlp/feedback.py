@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sklearn_pge.columns.caller import stack_level
 from sklearn_pge.nlp.annotations import Annotations, align, pair_key
 from sklearn_pge.nlp.documents import Document
 from sklearn_pge.nlp.features.ids import Array, find, ids_of, mix
@@ -113,5 +114,5 @@ def warn_if_unfinished(texts: Annotations, documents: Sequence[Document], told: 
         "passage has no entity, or no relation, where the models find dozens. Such passages are "
         "left out of calibration, but the models learn from them: check their annotation.",
         IncompleteAnnotationWarning,
-        stacklevel=3,
+        stacklevel=stack_level(),
     )

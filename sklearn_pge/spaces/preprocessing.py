@@ -8,6 +8,7 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer
 from sklearn.utils import get_tags
 
+from sklearn_pge.columns.caller import stack_level
 from sklearn_pge.grammar import Grammar
 from sklearn_pge.grammar.errors import nearest
 from sklearn_pge.grammar.names import is_estimator
@@ -86,7 +87,7 @@ def preprocessing_grammar(
             'The estimator takes its input as it is given, so the space "auto" has no step to put '
             "before it. Pass its last step alone, or a space of your own.",
             UserWarning,
-            stacklevel=2,
+            stacklevel=stack_level(),
         )
         draft.add("Pipeline", "estimator")
         return draft.grammar([{}])

@@ -3,6 +3,7 @@
 import warnings
 from typing import Any
 
+from sklearn_pge.columns.caller import stack_level
 from sklearn_pge.columns.cells import split_table
 from sklearn_pge.columns.inference import infer
 from sklearn_pge.grammar import Grammar
@@ -42,5 +43,5 @@ def warn_of_other_columns(grammar: Grammar, X: Any) -> None:
             f"The grammar was written for other columns: {'; '.join(notes)}. To read the columns "
             "afresh and keep what an earlier search learned, use "
             "AutoGrammar(task, warm_start=earlier_search).",
-            stacklevel=5,
+            stacklevel=stack_level(),
         )

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from sklearn_pge.columns.caller import stack_level
 from sklearn_pge.nlp.documents import Document, Span
 
 StrPath = str | os.PathLike[str]
@@ -82,7 +83,7 @@ def warn_of(notes: list[str]) -> None:
     if notes:
         hidden = len(notes) - _NOTES_SHOWN
         more = [f"... and {hidden} more."] if hidden > 0 else []
-        warnings.warn("\n".join(notes[:_NOTES_SHOWN] + more), stacklevel=3)
+        warnings.warn("\n".join(notes[:_NOTES_SHOWN] + more), stacklevel=stack_level())
 
 
 def files_at(path: StrPath, *suffixes: str) -> list[Path]:

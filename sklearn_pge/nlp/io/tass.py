@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
+from sklearn_pge.columns.caller import stack_level
 from sklearn_pge.nlp.documents import Document, KeyPhrase, Relation, Span, as_documents
 from sklearn_pge.nlp.io.files import (
     BOM,
@@ -332,7 +333,7 @@ def _format(documents: list[Document]) -> dict[str, list[str]]:
         warnings.warn(
             f"{len(links) - len(kept)} relation(s) between sentences were left out, because a "
             "phrase that they join is not among these documents, or its id is there twice.",
-            stacklevel=3,
+            stacklevel=stack_level(),
         )
     relations = [f"{check_word(label, 'TASS')}\t{s}\t{t}" for label, s, t in triples + kept]
     return {"input": lines, "output_A": spans, "output_B": labels, "output_C": relations}

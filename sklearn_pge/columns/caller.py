@@ -1,0 +1,11 @@
+"""Where a warning should point. It stands here since the reader must work on its own."""
+
+import sys
+
+
+def stack_level() -> int:
+    """The `stacklevel` of the nearest caller outside this package and scikit-learn."""
+    frame, level = sys._getframe(1), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("sklearn"):
+        frame, level = frame.f_back, level + 1
+    return level
