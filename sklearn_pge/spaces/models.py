@@ -159,7 +159,7 @@ class Models:
         self.draft.choose("Forest", RandomForest=1, ExtraTrees=1)
         if self.target.classification and rows <= 20_000 and smallest == 1:
             # A forest's shares of votes are too timid as probabilities.
-            self.draft.add("CalibratedForest", self._calibrated("ExtraTrees", ensemble=True))
+            self.draft.add("CalibratedForest", self._calibrated("ExtraTrees", n_folds=2))
         arguments = ["max_depth=i(2, 12)", leaf, self.class_weight, self._directions]
         tree = call(f"DecisionTree{self.suffix}", *arguments)
         self.draft.add("Tree", size.cells <= 5e6 and self.losses.averaging(tree))
@@ -309,9 +309,9 @@ class Models:
         )
         return call(f"Bagging{self.suffix}", *arguments)
 
-    def _calibrated(self, model: str, *, ensemble: bool = False) -> str:
+    def _calibrated(self, model: str, *, n_folds: int = 3) -> str:
         """Give the model probabilities, or return "" where a class is too rare for inner folds."""
-        folds = self.target.inner_folds(3, stratified=True)
+        folds = self.target.inner_folds(n_folds, stratified=True)
         if self.target.rarest < 3 or not folds:
             return ""
         return call(
@@ -321,7 +321,7 @@ class Models:
             self.target.rarest >= 100 and 'method="sigmoid" @ 2 | "isotonic"',
             f"cv={folds}",
             # Without an ensemble, scikit-learn 1.9 gives the splitter no groups.
-            f"ensemble={ensemble or self.target.rows == 'grouped'}",
+            f"ensemble={self.target.rows == 'grouped'}",
         )
 
 

@@ -33,6 +33,7 @@ _QUANTILE_BOOSTING = _LONG_BOOSTING | {
     "max_iter": 1000,
     "max_leaf_nodes": 15,
 }
+_SMALL_FOREST = {"ExtraTreesClassifier__n_estimators": 45}
 
 
 def table_starts(
@@ -53,7 +54,8 @@ def table_starts(
         starts.insert(1, {"Family": "Stacked"})
     if not target.classification and 8_000 < rows <= LARGE:
         starts.append(_boosting(grammar, models, _LONG_BOOSTING))
-    return [*_first_starts(features, models), *(_natively(grammar, start) for start in starts)]
+    starts = [_calibrated(grammar, _natively(grammar, start)) for start in starts]
+    return [*_first_starts(features, models), *starts]
 
 
 def _boosting(
@@ -77,6 +79,16 @@ def _natively(grammar: Grammar, start: Start) -> Start:
     booster = "BaggedNative" if params.get("Booster") == "BaggedBoosting" else "NativeBoosted"
     changes = {"Family": repr("Categorical"), "NativeBooster": repr(booster)}
     return priors.stated(nearest_derivation(grammar, named_decisions(derivation) | changes))
+
+
+def _calibrated(grammar: Grammar, start: Start) -> Start:
+    """Deep trees with calibrated votes can beat boosting, above all on many classes."""
+    if start.get("TreeModel") != "Forest" or "CalibratedForest" not in grammar.rules:
+        return start
+    # A forest would split on a key's mean target first, and learn little else.
+    rules = {"Family": "Trees", "TreeModel": "CalibratedForest", "TreeExtras": "none"}
+    decisions = {rule: repr(label) for rule, label in rules.items()}
+    return priors.stated(nearest_derivation(grammar, decisions | _SMALL_FOREST))
 
 
 def _first_starts(features: Features, models: Models) -> list[Start]:
