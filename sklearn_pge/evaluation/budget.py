@@ -24,6 +24,7 @@ _NEGLIGIBLE_SECONDS = 0.15
 _GROWTH = 0.85  # the power of the rows with which a fit's time grows, given its fixed costs
 _REFIT_MARGIN = 1.35
 _HANDOVER_SECONDS = 0.15
+_MOST_RESERVED = 0.4  # of the budget
 _LAST_SHARE = 0.45  # of the budget, for a larger average of the leader
 
 
@@ -77,7 +78,7 @@ class Budget:
         """Learn how this machine and data compare with the modelled costs."""
         if result.cost:
             # Bounded, since the formula takes any model that it does not know for a quick one.
-            self._slowness.append(min(max(result.fit_time / candidate.cost, 0.5), 2.0))
+            self._slowness.append(min(max(result.fit_time / candidate.cost, 0.5), 3.0))
             self._surprises.append(min(max(result.cost / candidate.cost, 1.0), 2.0))
             candidate.cost = result.cost
 
@@ -123,6 +124,15 @@ class Budget:
         seconds = statistics.mean(r.fit_time for r in candidate.folds or candidate.seen[-1:])
         growth = self._growth(candidate, count_rows(self.problem.X))
         return _REFIT_MARGIN * seconds * growth + _HANDOVER_SECONDS
+
+    def refits_seconds(self, candidates: Iterable[Candidate]) -> float:
+        """The time to keep for the refits of these. Several may have only a share of the budget."""
+        times = [self.refit_seconds(c) for c in candidates if self.may_refit(c)]
+        return max([min(self.wall_seconds(times), _MOST_RESERVED * self.seconds), *times[:1]])
+
+    def refit_growth(self) -> float:
+        """How many times longer a refit takes than a fold."""
+        return (count_rows(self.problem.X) / len(self.problem.stages[-1].train)) ** _GROWTH
 
     def may_refit(self, candidate: Candidate) -> bool:
         """Generous: the estimate has a margin, and a refit that runs out of time loses nothing."""

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.base import is_regressor
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import TargetEncoder
 
 from sklearn_pge.evaluation.problem import Problem
 
@@ -50,6 +51,7 @@ def _seconds(model: Any, n: int, d: int, k: int) -> float:
         m = max((n if width is None else width for width in widths), default=0)
         words = (s for s in _within(model) if isinstance(s, CountVectorizer))
         d += sum(s.max_features for s in words if (s.max_features or math.inf) <= _DENSE_WORDS)
+        d += k * sum(isinstance(s, TargetEncoder) for s in _within(model))
         return 3e-10 * m * m * (m + n / 5) + _seconds(model[-1], n, m or d, k)
     if "final_estimator" in p:
         members = vars(model).get("estimators_") or [member for _, member in p["estimators"]]

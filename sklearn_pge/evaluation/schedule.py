@@ -29,6 +29,8 @@ _ENOUGH_ROWS = 500  # to validate on, for which twice that share is spent
 class Finished(Protocol):
     """What the schedule needs to know of the candidates that have had all their folds."""
 
+    n_usual: int  # how many candidates make up most of what is handed back
+
     def add(self, candidate: Candidate) -> None: ...
     def has_model(self) -> bool: ...
     def reserve(self) -> float: ...
@@ -99,15 +101,21 @@ class Schedule:
         """Seconds for new candidates, once the best ones have their folds and refits."""
         owed, has_model = self._finished.reserve(), self._finished.has_model()
         seen = [c for c in self.pending if c.seen and not c.status] if not has_model else []
-        for candidate in sorted(filter(self.has_time, seen), key=_promise)[-1:]:
-            needed = self._needed(candidate)
-            owed = self._budget.seconds_for(candidate, self._stages[:needed])
+        if best := sorted(filter(self.has_time, seen), key=_promise, reverse=True):
+            needed = self._needed(best[0])
+            owed = self._budget.seconds_for(best[0], self._stages[:needed])
             # A start yet to be seen may be far better. It is worth the risk of a late refit, unless
             # a single fold's model, which has missed many rows, would have to stand in.
-            is_alone = needed == self._problem.n_subsamples + 1
-            share = 0.85 if is_alone and self._budget.may_refit(candidate) else 0.5
-            owed += share * self._budget.refit_seconds(candidate)
+            if self._is_alone(best[0]):
+                owed += 0.85 * self._budget.refits_seconds(best[: self._finished.n_usual])
+            else:
+                owed += 0.5 * self._budget.refit_seconds(best[0])
         return self._budget.left(has_model=has_model) - owed
+
+    def _is_alone(self, candidate: Candidate) -> bool:
+        """Whether it would have a single fold, but may yet be refitted."""
+        is_single = self._needed(candidate) == self._problem.n_subsamples + 1
+        return is_single and self._budget.may_refit(candidate)
 
     @property
     def _stages(self) -> range:
@@ -163,7 +171,12 @@ class Schedule:
         seconds = max(self._budget.fold_cost(candidate) / self._budget.n_workers, 1e-9)
         affordable = _FOLDS_SHARE * self._budget.seconds / seconds
         enough = math.ceil(_ENOUGH_ROWS / len(self._problem.folds[0].test))
-        possible = 1 + (self._budget.left() - self._budget.refit_seconds(candidate)) / seconds
+        # Refits come before further folds, for each likely member of an ensemble too.
+        others = sorted((c for c in self.pending if c.seen and c is not candidate), key=_promise)
+        members = [candidate, *others[::-1][: self._finished.n_usual - 1]]
+        left = self._budget.left() - sum(map(self._budget.refit_seconds, members))
+        a_fold = sum(map(self._budget.fold_cost, members)) / self._budget.n_workers
+        possible = 1 + left / max(a_fold, 1e-9)
         wanted = max(affordable, min(enough, 2 * affordable))
         return first + int(max(min(wanted, possible, self.n_folds), 1))
 
@@ -189,7 +202,10 @@ class Schedule:
             return left
         # A slower first fit leaves no time for the other folds and the refit, and may be stuck.
         n_folds = 1 if self._may_drop_folds else self.n_folds
-        rounds = math.ceil(n_folds / self._budget.n_workers) + 1
+        # Where an earlier candidate can be refitted, this one must have all the time for its own.
+        has_rival = self._finished.has_model() or any(c.folds for c in self.pending)
+        refit = 1.1 * self._budget.refit_growth() if has_rival else 1
+        rounds = math.ceil(n_folds / self._budget.n_workers) + refit
         return min(self.time_to_spare(), left / min(rounds, 3))
 
     def _waiting(self) -> Iterator[tuple[float, Candidate, int]]:

@@ -19,7 +19,6 @@ from sklearn_pge.trials import comparable, count_estimators
 
 _SPARE_MODEL_BYTES = 2**28  # of fold models that are not in use, but may yet be
 _CLEAR_GAIN = 2.5  # standard errors over the folds
-_MOST_RESERVED = 0.4  # of the budget
 _TIGHTENING = 0.75
 
 
@@ -37,6 +36,8 @@ class Selection(ABC):
 
     `choose` is a callable `refit`, and `tune` gives a candidate its threshold.
     """
+
+    n_usual = 1
 
     def __init__(
         self,
@@ -114,10 +115,7 @@ class Selection(ABC):
         """Seconds to keep for the refits."""
         if not (self._refit and self._problem.keep_models):
             return 0.0
-        due = [c for c in self.members() if REFIT not in c.results and self._budget.may_refit(c)]
-        times = [self._budget.refit_seconds(candidate) for candidate in due]
-        seconds = self._budget.wall_seconds(times)
-        return seconds if len(times) == 1 else min(seconds, _MOST_RESERVED * self._budget.seconds)
+        return self._budget.refits_seconds(c for c in self.members() if REFIT not in c.results)
 
     def fits(self, *, is_over: bool) -> list[tuple[Candidate, int]]:
         """The refits to run now. While the search goes on, only a leader with no model has one."""
@@ -141,6 +139,8 @@ class Selection(ABC):
             or REFIT in candidate.started
             or self._budget.may_refit(candidate)
         ]
+        # One that may not end in time must not keep the others from their turn.
+        due.sort(key=lambda fit: 0.75 * self._budget.refit_seconds(fit[0]) > self._budget.left())
         return self.fits(is_over=True) if not due and self._tighten() else due
 
     def take(self, candidate: Candidate, stage: int, result: Result) -> bool:

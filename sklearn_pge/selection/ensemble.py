@@ -18,6 +18,8 @@ _KEPT = 50
 
 
 class Ensemble(Selection):
+    n_usual = 2
+
     def __init__(self, *arguments: Any, size: int, objective: Objective, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         self._size = size
