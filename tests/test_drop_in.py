@@ -318,6 +318,6 @@ def test_warnings_point_at_the_line_that_called_fit():
     X = pd.DataFrame({"customer_id": range(200), "age": rng.normal(size=200)})
     y = np.arange(200) < 12
     with pytest.warns(UserWarning) as caught:
-        GrammarSearchCV(n_iter=1, random_state=0).fit(X, y)
-    assert len(caught) > 1
+        cross_val_score(GrammarSearchCV(n_iter=1, random_state=0), X, y, cv=2)
+    assert len(caught) > 2
     assert {warning.filename for warning in caught} == {__file__}

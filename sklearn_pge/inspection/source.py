@@ -4,7 +4,6 @@ import builtins
 import keyword
 import re
 import sys
-import textwrap
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -51,7 +50,8 @@ class Code:
         if not self.items or len(indent + self.flat) < WIDTH:
             return [indent + self.flat]
         first, *others = self.items
-        if not others and not self.is_tuple:  # the brackets of a lone argument share its lines
+        # The brackets of a lone argument share its lines, unless that would lose a tuple's comma.
+        if not others and not self.is_tuple and not (first.is_tuple and len(first.items) == 1):
             return Code(self.head + first.head, first.items, first.tail + self.tail).lines(indent)
         is_listing = self.head.endswith("[") and self.has_call
         lines, is_open = [indent + self.head], bool(indent) and not is_listing
@@ -147,8 +147,8 @@ class Module:
         for module, members in names.items():
             lines = [f"from {module} import {', '.join(members)}"]
             if len(lines[0]) > WIDTH:
-                text = f"from {module} import ({', '.join(members)})"
-                lines = textwrap.wrap(text, WIDTH, subsequent_indent=_INDENT)
+                listed = Code("", tuple(map(Code, members))).lines(_INDENT)
+                lines = [f"from {module} import (", *listed[:-1], f"{listed[-1]})"]
             if module == "__main__":
                 own += ["# From your script or notebook. Elsewhere, define them here.", *lines]
             elif module.partition(".")[0] in sys.stdlib_module_names:

@@ -23,7 +23,7 @@ _QUICKER = 1.5
 
 def larger_averages(grammar: Grammar, derivation: Derivation) -> dict[Derivation, float]:
     """Each with how many times longer it takes to fit, the largest first."""
-    if "Family" not in grammar.rules:
+    if not grammar.columns:  # which only the built-in ones have
         return {}
     decisions, time_a_model = named_decisions(derivation), 1.0
     bagged = {repr(single): repr(bag) for single, bag in _BAGGED.items() if bag in grammar.rules}

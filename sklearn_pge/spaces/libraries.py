@@ -1,5 +1,6 @@
 """Rules for LightGBM, XGBoost and CatBoost, which are imported only when they are asked for."""
 
+import copy
 import math
 from collections.abc import Collection, Sequence
 from importlib import import_module
@@ -88,14 +89,16 @@ class Libraries:
         """
         draft, conversion = self.draft, self._conversion(sparse=False)
         if "xgboost" in self.wanted:
-            # It needs the type of each feature, so no derived one may come and go. And it
-            # refuses a negative code in training, which Ordinal may give to a missing value.
-            places = range(len(wordless.numbers) + len(wordless.categories))
+            # It needs the type of each feature, so no derived one or tag may come and go. And
+            # it refuses a negative code in training, which Ordinal may give to a missing value.
+            tagless = copy.copy(wordless)
+            tagless.tags = []
+            places = range(len(tagless.numbers) + len(tagless.categories))
             types = draft.put("feature_types", ["c" if at in native else "q" for at in places])
             model = self._xgboost(size, "enable_categorical=True", f"feature_types={types}")
             draft.add("NativeXGBoost", sequence(conversion, model))
             encoder = 'OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)'
-            columns = wordless.columns(numbers="", categories=encoder, text="")
+            columns = tagless.columns(numbers="", categories=encoder, text="")
             draft.add("Coded", f"{columns}\n{self.models.deciding('NativeXGBoost')}")
         if "lightgbm" not in self.wanted:
             return "NativeBoosting"

@@ -159,7 +159,9 @@ class Models:
         self.draft.choose("Forest", RandomForest=1, ExtraTrees=1)
         if self.target.classification and rows <= 20_000 and smallest == 1:
             # A forest's shares of votes are too timid as probabilities.
-            self.draft.add("CalibratedForest", self._calibrated("ExtraTrees", n_folds=2))
+            has_costs = bool(self.target.objective.class_costs)
+            calibrated = self._calibrated("ExtraTrees", n_folds=2, has_class_weights=has_costs)
+            self.draft.add("CalibratedForest", calibrated)
         arguments = ["max_depth=i(2, 12)", leaf, self.class_weight, self._directions]
         tree = call(f"DecisionTree{self.suffix}", *arguments)
         self.draft.add("Tree", size.cells <= 5e6 and self.losses.averaging(tree))
@@ -309,7 +311,7 @@ class Models:
         )
         return call(f"Bagging{self.suffix}", *arguments)
 
-    def _calibrated(self, model: str, *, n_folds: int = 3) -> str:
+    def _calibrated(self, model: str, *, n_folds: int = 3, has_class_weights: bool = False) -> str:
         """Give the model probabilities, or return "" where a class is too rare for inner folds."""
         folds = self.target.inner_folds(n_folds, stratified=True)
         if self.target.rarest < 3 or not folds:
@@ -320,8 +322,9 @@ class Models:
             # Not "temperature": scikit-learn 1.9 misreads labels such as 1, 2, 3 there.
             self.target.rarest >= 100 and 'method="sigmoid" @ 2 | "isotonic"',
             f"cv={folds}",
-            # Without an ensemble, scikit-learn 1.9 gives the splitter no groups.
-            f"ensemble={self.target.rows == 'grouped'}",
+            # Without an ensemble, scikit-learn 1.9 gives the splitter no groups, and the model the
+            # numbers of the classes in place of the labels that its weights name.
+            f"ensemble={self.target.rows == 'grouped' or has_class_weights}",
         )
 
 

@@ -54,8 +54,10 @@ def table_starts(
         starts.insert(1, {"Family": "Stacked"})
     if not target.classification and 8_000 < rows <= LARGE:
         starts.append(_boosting(grammar, models, _LONG_BOOSTING))
-    starts = [_calibrated(grammar, _natively(grammar, start)) for start in starts]
-    return [*_first_starts(features, models), *starts]
+    # Calibration undoes class weights, and an early fold of ordered rows may be too small for it.
+    if not (models.is_monotonic or target.objective.class_costs or target.rows == "ordered"):
+        starts = [_calibrated(grammar, start) for start in starts]
+    return [*_first_starts(features, models), *(_natively(grammar, start) for start in starts)]
 
 
 def _boosting(

@@ -50,7 +50,7 @@ def test_only_an_average_grows_and_only_within_its_range(params, sizes):
 def test_what_a_grammar_rules_out_is_not_offered():
     assert models(builtin_grammar(X, Y, "regression", weighted=True), {"Family": "Trees"}) == []
     assert models(GRAMMAR.replace(Booster="Boosted | BaggedBoosting @ 0"), BOOSTING) == []
-    assert models(Grammar("Model := RandomForestRegressor(n_estimators=i(1, 99))"), {}) == []
+    assert models(Grammar("Family := RandomForestRegressor(n_estimators=i(1, 99))"), {}) == []
 
 
 def test_a_timed_search_tries_it_though_its_strategy_never_would():

@@ -14,10 +14,13 @@ from raw_tables import messy_frame, texts
 from scipy import sparse
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.datasets import make_classification
+from sklearn.datasets import load_digits, make_classification
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.metrics import log_loss
+from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils.validation import has_fit_parameter
 
-from sklearn_pge import GrammarSearchCV
+from sklearn_pge import AutoGrammar, GrammarSearchCV
 from sklearn_pge.grammar import Choice, Grammar
 from sklearn_pge.spaces import builtin_grammar, priors
 
@@ -160,6 +163,52 @@ def test_with_many_classes_boosting_is_the_last_start():
     boosts = ["Booster" in start for start in starts]
     assert boosts[-1]
     assert boosts == sorted(boosts)
+
+
+def test_the_forest_among_the_starts_gives_good_probabilities():
+    X, y = load_digits(return_X_y=True)
+    grammar = builtin_grammar(X[::2], y[::2], "classification").with_seed(0)
+    (start,) = (start for start in grammar.starts if "Forest" in start.get("TreeModel", ""))
+    ours, plain = (
+        log_loss(y[1::2], model.fit(X[::2], y[::2]).predict_proba(X[1::2]))
+        for model in (grammar.build(start), ExtraTreesClassifier(random_state=0))
+    )
+    assert ours < 0.5 * plain
+
+
+@pytest.mark.parametrize(
+    ("options", "keywords"),
+    [
+        ({}, {"scoring": "balanced_accuracy"}),
+        ({}, {"cv": TimeSeriesSplit(3)}),
+        ({"monotonic": {0: 1}}, {}),
+    ],
+)
+def test_where_calibration_does_not_suit_the_first_forest_is_plain(options, keywords):
+    X, _ = numbers(400, 3)
+    y = np.where(X[:, 0] > np.median(X[:, 0]), "high", "low")
+    if not options:
+        y[[5, 150, 200, 250, 300, 350, 390]] = "odd"
+    grammar = AutoGrammar("classification", models=["forest"], **options)
+    search = GrammarSearchCV(grammar, n_iter=1, error_score="raise", random_state=0, **keywords)
+    assert search.fit(X, y).best_params_["TreeModel"] == "Forest"
+
+
+def test_a_calibrated_forest_takes_class_weights_by_label():
+    X, _ = numbers(300, 3)
+    y = np.array(list("uvw"))[np.digitize(X[:, 0], np.quantile(X[:, 0], [0.1, 0.4]))]
+    grammar = builtin_grammar(X, y, "classification", scoring="balanced_accuracy").with_seed(0)
+    pipeline = grammar.build({"Family": "Trees", "TreeModel": "CalibratedForest"})
+    assert pipeline.fit(X, y).score(X, y) > 0.9
+
+
+def test_a_network_that_is_fitted_in_32_bits_predicts_in_64():
+    X, _ = numbers(300, 3)
+    y = 1e9 + X[:, 0]
+    start = {"Family": "Scaled", "Model": "MLP", "Network": "FullBatch"}
+    assert (
+        builtin_grammar(X, y, "regression").with_seed(0).build(start).fit(X, y).score(X, y) > 0.95
+    )
 
 
 def test_an_mlp_of_fixed_passes_lowers_its_rate_once():

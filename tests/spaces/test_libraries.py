@@ -49,6 +49,13 @@ def test_any_labels_and_names_give_a_silent_native_winner(
     assert not list(tmp_path.iterdir())
 
 
+def test_tags_beside_a_category(library):
+    colours = ["red", "green", "blue", "pink", "grey"]
+    tags = ["|".join(RNG.choice(colours, 2, replace=False)) for _ in SIGNAL]
+    X = NUMBERS.assign(shop=RNG.choice([*"pqrs"], len(tags)), tags=tags)
+    assert search_of(library, "regression").fit(X, SIGNAL).best_score_ > 0.8
+
+
 def test_categories_are_learned_and_may_be_new_or_missing(library):
     codes = RNG.integers(0, 8, len(NUMBERS))
     X, y = NUMBERS.assign(shop=np.array([*"abcdefg", None])[codes]), codes % 2 + 0.1 * SIGNAL
