@@ -29,7 +29,7 @@ from common import parser, print_header, print_row, summary, tables
 PEERS = ["FLAML", "AutoGluon"]
 DEFAULTS = ["CatBoost", "skrub"]  # which take no budget
 OURS = ["one pipeline", "ensemble of 10", "with boosting libraries"]
-PATIENCE = 3  # budgets, after which a system counts as having given no model
+PATIENCE = 6  # budgets, after which a system counts as having given no model
 
 
 def jobs(args):

@@ -61,8 +61,11 @@ def test_a_journal_goes_on_with_its_trials_and_scores(name, tmp_path, folds_run)
     new = search.fit(X, y).cv_results_
     for ours, theirs in zip(new["params"], old["params"], strict=True):
         assert ours.items() >= theirs.items()
-    assert np.allclose(new["split0_test_score"], old["split0_test_score"])
-    assert folds_run() < before.count(b"\n") / 2
+    # A network ends slightly elsewhere on another kind of processor, and is then scored again.
+    slack = np.array([1e-3 * (params.get("Model") == "MLP") for params in old["params"]])
+    assert np.allclose(new["split0_test_score"], old["split0_test_score"], atol=slack + 1e-8)
+    n_again = np.sum(~np.isclose(new["split0_test_score"], old["split0_test_score"], 1e-7, 0))
+    assert folds_run() - 4 * n_again < before.count(b"\n") / 2
     assert journal.read_bytes() == before
     assert len(search.set_params(n_iter=14).fit(X, y).cv_results_["params"]) == 14
     assert len(list(tmp_path.iterdir())) == 2

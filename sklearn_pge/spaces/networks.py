@@ -1,10 +1,6 @@
 """Rules for multi-layer perceptrons."""
 
-import numpy as np
-
-from sklearn_pge.derived.expressions import stateless
 from sklearn_pge.spaces.draft import call, clip
-from sklearn_pge.spaces.features import sequence
 from sklearn_pge.spaces.models import LARGE, Models
 from sklearn_pge.spaces.steps import BENDS, Size
 
@@ -48,17 +44,13 @@ def _add_networks(models: Models, size: Size) -> None:
     passes = clip(min(3e5 / rows, 6e7 / size.cells), 12, 50)
     # A small batch may hold only weights of zero, on which an MLP fails.
     batched = 400 <= rows <= LARGE and width <= 500 and not models.target.weighted
-    # This halves the time of tanh, and L-BFGS still ends with 64-bit weights and predictions. A
-    # classifier goes without, since ONNX could no longer take it.
-    cast = models.draft.put("to_float32", stateless(np.asarray, dtype="float32"))
     for name, model in (
         ("FullBatch", small and full_batch),
         ("Stochastic", stops and stochastic),
         ("Brief", batched and _fixed_passes(models, rows, passes)),
         ("Long", batched and _fixed_passes(models, rows, 3 * passes)),
     ):
-        step = cast if name == "FullBatch" and not models.target.classification else ""
-        models.draft.add(name, model and sequence(step, models.losses.network(model)))
+        models.draft.add(name, model and models.losses.network(model))
     for name in models.draft.rules.keys() & {"FullBatch", "Brief"}:
         models.draft.add(f"Bagged{name}", models.bagged(name, rows))
     models.draft.choose(

@@ -55,7 +55,7 @@ def table_starts(
     if not target.classification and 8_000 < rows <= LARGE:
         starts.append(_boosting(grammar, models, _LONG_BOOSTING))
     # Calibration undoes class weights, and an early fold of ordered rows may be too small for it.
-    if not (models.is_monotonic or target.objective.class_costs or target.rows == "ordered"):
+    if target.n_classes > 2 and not target.objective.class_costs and target.rows != "ordered":
         starts = [_calibrated(grammar, start) for start in starts]
     return [*_first_starts(features, models), *(_natively(grammar, start) for start in starts)]
 
@@ -84,7 +84,7 @@ def _natively(grammar: Grammar, start: Start) -> Start:
 
 
 def _calibrated(grammar: Grammar, start: Start) -> Start:
-    """Deep trees with calibrated votes can beat boosting, above all on many classes."""
+    """On more than two classes, deep trees with calibrated votes can beat boosting."""
     if start.get("TreeModel") != "Forest" or "CalibratedForest" not in grammar.rules:
         return start
     # A forest would split on a key's mean target first, and learn little else.

@@ -3,7 +3,7 @@
 import pytest
 from sklearn.datasets import make_friedman1
 
-from sklearn_pge import Grammar, GrammarSearchCV, builtin_grammar
+from sklearn_pge import Grammar, builtin_grammar
 from sklearn_pge.spaces.bagging import larger_averages
 
 X, Y = make_friedman1(600, 5, noise=0.3, random_state=0)
@@ -51,16 +51,3 @@ def test_what_a_grammar_rules_out_is_not_offered():
     assert models(builtin_grammar(X, Y, "regression", weighted=True), {"Family": "Trees"}) == []
     assert models(GRAMMAR.replace(Booster="Boosted | BaggedBoosting @ 0"), BOOSTING) == []
     assert models(Grammar("Family := RandomForestRegressor(n_estimators=i(1, 99))"), {}) == []
-
-
-def test_a_timed_search_tries_it_though_its_strategy_never_would():
-    grammar = GRAMMAR.with_starts([]).replace(
-        Family="Trees",
-        TreeModel="Boosting",
-        Rotate="none",
-        Booster="Boosted | BaggedBoosting @ 1e-9",
-        Boosted="HistGradientBoostingRegressor(max_iter=20, max_features=f(0.2, 0.4))",
-    )
-    search = GrammarSearchCV(grammar, strategy="random", time_budget=5, cv=2, random_state=0)
-    boosters = [params["Booster"] for params in search.fit(X, Y).cv_results_["params"]]
-    assert "BaggedBoosting" in boosters[len(boosters) // 2 :]

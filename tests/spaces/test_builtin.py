@@ -176,20 +176,12 @@ def test_the_forest_among_the_starts_gives_good_probabilities():
     assert ours < 0.5 * plain
 
 
-@pytest.mark.parametrize(
-    ("options", "keywords"),
-    [
-        ({}, {"scoring": "balanced_accuracy"}),
-        ({}, {"cv": TimeSeriesSplit(3)}),
-        ({"monotonic": {0: 1}}, {}),
-    ],
-)
-def test_where_calibration_does_not_suit_the_first_forest_is_plain(options, keywords):
+@pytest.mark.parametrize("keywords", [{"scoring": "balanced_accuracy"}, {"cv": TimeSeriesSplit(3)}])
+def test_where_calibration_does_not_suit_the_first_forest_is_plain(keywords):
     X, _ = numbers(400, 3)
     y = np.where(X[:, 0] > np.median(X[:, 0]), "high", "low")
-    if not options:
-        y[[5, 150, 200, 250, 300, 350, 390]] = "odd"
-    grammar = AutoGrammar("classification", models=["forest"], **options)
+    y[[5, 150, 200, 250, 300, 350, 390]] = "odd"
+    grammar = AutoGrammar("classification", models=["forest"])
     search = GrammarSearchCV(grammar, n_iter=1, error_score="raise", random_state=0, **keywords)
     assert search.fit(X, y).best_params_["TreeModel"] == "Forest"
 
@@ -200,15 +192,6 @@ def test_a_calibrated_forest_takes_class_weights_by_label():
     grammar = builtin_grammar(X, y, "classification", scoring="balanced_accuracy").with_seed(0)
     pipeline = grammar.build({"Family": "Trees", "TreeModel": "CalibratedForest"})
     assert pipeline.fit(X, y).score(X, y) > 0.9
-
-
-def test_a_network_that_is_fitted_in_32_bits_predicts_in_64():
-    X, _ = numbers(300, 3)
-    y = 1e9 + X[:, 0]
-    start = {"Family": "Scaled", "Model": "MLP", "Network": "FullBatch"}
-    assert (
-        builtin_grammar(X, y, "regression").with_seed(0).build(start).fit(X, y).score(X, y) > 0.95
-    )
 
 
 def test_an_mlp_of_fixed_passes_lowers_its_rate_once():
