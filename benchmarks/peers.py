@@ -5,7 +5,8 @@ folder that --envs names:
 
     python -m venv flaml && flaml/bin/pip install "flaml[automl]"
     python -m venv autogluon
-    autogluon/bin/pip install "autogluon.tabular[lightgbm,catboost,xgboost,fastai]" "plum-dispatch<2.6"
+    autogluon/bin/pip install "autogluon.tabular[lightgbm,catboost,xgboost,fastai]"
+    autogluon/bin/pip install "plum-dispatch<2.6"
 
 With plum-dispatch 2.11, AutoGluon's FastAI network fails, and it goes on without that model.
 
