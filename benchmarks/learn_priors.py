@@ -19,6 +19,7 @@ from nominees import NEEDED, NOMINEES
 from sklearn_pge.selection.weights import greedy_weights
 from sklearn_pge.spaces import priors
 from sklearn_pge.spaces.builtin import write_grammar
+from sklearn_pge.spaces.starts import natively
 from sklearn_pge.spaces.target import Effort, Use
 
 # Rows to fit on, and rows that a table must have.
@@ -51,7 +52,8 @@ class Table:
     def try_all(self, recipes, fit):
         """Fit each recipe. The first, a linear model, stands in for those that the table lacks."""
         starts = [priors.follow(self.grammar, recipe) for recipe in recipes]
-        pipelines = (self.grammar.build(start or starts[0]) for start in starts)
+        starts = [natively(self.grammar, start or starts[0]) for start in starts]
+        pipelines = map(self.grammar.build, starts)
         found = Parallel(-1)(delayed(fit)(pipeline, *self.data) for pipeline in pipelines)
         self.outcomes, self.seconds = map(np.array, zip(*found, strict=True))
         self.losses = self.loss(self.outcomes)

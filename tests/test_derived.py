@@ -18,7 +18,7 @@ from sklearn_pge import DataPipelineSearchCV, GrammarSearchCV, builtin_grammar, 
 from sklearn_pge.derived import Count, Formula, Key
 from sklearn_pge.derived.residuals import Residuals
 from sklearn_pge.spaces import derived_features
-from sklearn_pge.spaces.roles import derive
+from sklearn_pge.spaces.deriving import derive
 from sklearn_pge.spaces.table import describe
 from sklearn_pge.spaces.target import Effort, Use, describe_target
 
@@ -37,7 +37,8 @@ def planted(kind, n_rows=1500, n_idle=30, names="abc"):
 
 def screened(X, y, task="regression", use=None, **effort):
     target = describe_target(y, task, use or Use())
-    return [str(found.feature) for found in derive(X, y, describe(X), target, Effort(**effort))]
+    found = derive(X, y, describe(X), target, Effort(**effort))
+    return [str(derived.feature) for derived in found.derived]
 
 
 @st.composite
@@ -176,7 +177,7 @@ def awkward_tables():
 @pytest.mark.parametrize(("X", "y", "effort"), list(awkward_tables()))
 def test_screening_takes_awkward_tables(X, y, effort):
     target = describe_target(y, "regression", Use())
-    first, *_ = derive(X, y, describe(X), target, Effort(**effort))
+    first, *_ = derive(X, y, describe(X), target, Effort(**effort)).derived
     assert str(first.feature) in ("a / b", "x2 / x3")
 
 

@@ -23,7 +23,7 @@ from sklearn_pge.grammar.structure import Structure
 # What a file that is not ours may cause.
 _ERRORS = (AttributeError, IndexError, KeyError, TypeError, ValueError)
 # The decisions of the space "auto" that have no position in format 1.
-_NEWER_RULES = ("Curves", "ScaledExtras")
+_NEWER_RULES = ("Curves", "ScaledExtras", "Cycle_")
 
 
 def migrated(folder: Path, call: Call) -> tuple[Record, list[Record]] | None:
@@ -70,7 +70,7 @@ def _converted(header: Record, lines: list[Record], grammar: Grammar) -> list[Re
         left = iter(values)
 
         def choose(site: Site) -> Any:
-            if not stored and site.name.partition("#")[0] in _NEWER_RULES:
+            if not stored and site.name.startswith(_NEWER_RULES):
                 return site.read({site.name: "none"})
             value, node = next(left, None), site.node
             if isinstance(node, Range):

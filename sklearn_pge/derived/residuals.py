@@ -9,6 +9,7 @@ from scipy.stats import chi2
 _ROWS_A_BIN = 250
 _MOST_BINS = 8
 _TAIL = 0.005  # of a feature's values at each end, which must not carry a slope alone
+_CLEAR = 5  # standard deviations
 _PRIOR_ROWS = 5  # a level with this many rows is trusted by half
 
 
@@ -74,6 +75,19 @@ class Residuals:
             # Each pair of rows counts twice.
             total += max(products.sum(), 0) ** 2 / (2 * products @ products + 1e-300)
         return total
+
+    def linear_gain(self, X: np.ndarray) -> float:
+        """What a ridge regression on X wins beyond chance, or 0 unless that is clear."""
+        X = X - X.mean(axis=0)
+        excess, variance = 0.0, 0.0
+        for g, h in zip(self.gradients.T, self.hessians.T, strict=True):
+            # By the gradients' own squares, or a few large ones would pass for a signal.
+            spread = (X.T * g**2) @ X
+            inverse = np.linalg.inv(spread + h.mean() * np.eye(len(spread)))
+            pull, hat = g @ X, inverse @ spread
+            excess += pull @ inverse @ pull - np.trace(hat)
+            variance += 2 * np.sum(hat * hat.T)
+        return float(excess) if excess > _CLEAR * variance**0.5 else 0.0
 
     def _raw(self, replaced: Sequence[Hashable]) -> np.ndarray:
         return sum((self.effects[name] for name in replaced), self.raw)

@@ -52,8 +52,11 @@ class Screening:
 
     def run(
         self, keys: Sequence[Key], spans: Sequence[Formula] | None, deadline: float
-    ) -> list[Feature]:
-        """What is worth adding to `keys`, the best first. `spans` is None to try no formulas."""
+    ) -> tuple[list[Feature], Residuals]:
+        """What is worth adding to `keys`, the best first, and the errors that are then left.
+
+        `spans` is None to try no formulas.
+        """
         self._tried = set(keys)
         n_folds, plain = len(self.pilot.folds), {**self.levels, **self.numbers}
         self._features = {name: [values] * n_folds for name, values in plain.items()}
@@ -86,7 +89,7 @@ class Screening:
                 found, self._features, outcome = [*found, *new], features, better
             else:
                 proposers.remove(propose)
-        return found
+        return found, outcome.residuals
 
     def _spans(self, spans: Sequence[Formula], residuals: Residuals) -> dict[Any, float]:
         gains = {

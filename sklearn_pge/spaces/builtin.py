@@ -13,17 +13,18 @@ from sklearn_pge.metric import Probe, find_objective
 from sklearn_pge.rows import Dependence, find_dependence
 from sklearn_pge.spaces import priors, steps
 from sklearn_pge.spaces.constraints import Constraints
+from sklearn_pge.spaces.deriving import Findings, derive
 from sklearn_pge.spaces.draft import Draft, with_distinct_starts
 from sklearn_pge.spaces.features import Features, sequence
 from sklearn_pge.spaces.libraries import Libraries
 from sklearn_pge.spaces.models import Models
 from sklearn_pge.spaces.monotonic import feature_directions, put_directions
 from sklearn_pge.spaces.networks import add_mlp
-from sklearn_pge.spaces.roles import derive
+from sklearn_pge.spaces.roles import Roles
 from sklearn_pge.spaces.stacking import add_stacked
 from sklearn_pge.spaces.starts import Start, table_starts
 from sklearn_pge.spaces.steps import Size
-from sklearn_pge.spaces.table import as_input, by_column, describe
+from sklearn_pge.spaces.table import SHORT_TEXT, as_input, by_column, describe
 from sklearn_pge.spaces.target import Target, Use, describe_target
 from sklearn_pge.spaces.written_for import written_for
 
@@ -118,32 +119,34 @@ def write_grammar(
             'Fit and predict inside sklearn.config_context(transform_output="default").'
         )
     directions = feature_directions(signs, table, target)
-    derived = []
+    found = Findings()
     if not constraints.is_readable:
-        derived = derive(X, y, table, target, use.effort, excluded=directions)
+        found = derive(X, y, table, target, use.effort, excluded=directions)
     prior = priors.load()[priors.shape(task, table.n_rows)]
     draft = Draft(None if table.stays_sparse else prior["weights"])
-    features = Features(draft, table, target, derived)
+    features = Features(draft, table, target, found.derived)
     models = Models(draft, target, is_monotonic=bool(directions))
     if table.stays_sparse:
         grammar = draft.grammar(add_sparse(features, models, constraints.models or ()))
     else:
         if directions:
             put_directions(features, directions)
-        add_table(features, models, constraints.models or ())
+        is_fixed = bool(directions) or constraints.is_readable
+        roles = Roles(features, found.tokens, is_fixed=is_fixed)
+        add_table(features, models, roles, constraints.models or ())
         grammar = draft.grammar()
         starts = table_starts(grammar, features, models, prior["starts"])
         grammar = with_distinct_starts(grammar, starts)
     return written_for(constraints.applied(grammar, features, models), table)
 
 
-def add_table(features: Features, models: Models, wanted: Collection[str] = ()) -> None:
+def add_table(features: Features, models: Models, roles: Roles, wanted: Collection[str]) -> None:
     """Add the rules for a table, with the boosting libraries among the `wanted` families."""
     draft = features.draft
     _add_words(draft, features, models)
-    _add_trees(draft, features, models, wanted)
-    _add_scaled(draft, features, models)
-    prose = any(column.length > 60 for column in features.texts)
+    _add_trees(features, models, roles, wanted)
+    _add_scaled(features, models, roles)
+    prose = any(column.length > SHORT_TEXT for column in features.texts)
     add_stacked(models, features.table.n_rows)
     words = 4 if prose else 1
     draft.choose("Family", Trees=4, Categorical=3, Coded=1, Scaled=4, Sparse=words, Stacked=words)
@@ -159,7 +162,7 @@ def _add_words(draft: Draft, features: Features, models: Models) -> None:
         models.add_sparse(counts=False)
         columns = features.columns(
             numbers="Impute Scale",
-            extras="ScaledExtras",
+            extras=["ScaledExtras"],
             categories="Encode",
             text="Tokens Tfidf",
             sparse=True,
@@ -169,7 +172,8 @@ def _add_words(draft: Draft, features: Features, models: Models) -> None:
         draft.add("Sparse", f"SparseColumns {models.deciding('SparseModel')}")
 
 
-def _add_trees(draft: Draft, features: Features, models: Models, wanted: Collection[str]) -> None:
+def _add_trees(features: Features, models: Models, roles: Roles, wanted: Collection[str]) -> None:
+    draft, parts = features.draft, roles.date_parts()
     size = Size(features.table.n_rows, features.width(one_hot=False))
     narrow = features.width(one_hot=True) <= max(4 * size.width, 30)
     draft.add(
@@ -178,9 +182,8 @@ def _add_trees(draft: Draft, features: Features, models: Models, wanted: Collect
         "ByTarget" in draft.rules and "ByTarget @ 2",
         narrow and "OneHot @ 1",
     )
-    columns = features.columns(
-        numbers="", extras="TreeExtras", categories="TreeEncode", text="TopWords"
-    )
+    usual: dict[str, Any] = {"numbers": "", "categories": "TreeEncode", "extras": ["TreeExtras"]}
+    columns = features.columns(**usual, text="TopWords", own=parts | roles.texts)
     draft.add("TreeColumns", columns)
     wordless = copy.copy(features)
     wordless.texts, wordless.tags = [], [c for c in features.tags if c.distinct <= _FEW_TAGS]
@@ -188,25 +191,23 @@ def _add_trees(draft: Draft, features: Features, models: Models, wanted: Collect
     if has_words and (features.numbers or features.categories):
         # Words can take nine tenths of a tree's time, and add nothing.
         draft.add("WithWords", columns)
-        draft.add(
-            "WithoutWords",
-            wordless.columns(numbers="", extras="TreeExtras", categories="TreeEncode", text=""),
-        )
-        is_worth_it = features.has_phrases or features.table.n_rows <= _QUICK_WITH_WORDS
+        draft.add("WithoutWords", wordless.columns(**usual, text="", own=parts))
+        is_quick = features.table.n_rows <= _QUICK_WITH_WORDS
+        is_worth_it = features.has_phrases or is_quick or roles.tokens
         draft.choose("TreeColumns", WithWords=2 if is_worth_it else 0.5, WithoutWords=1)
-    levels = [column.distinct for column in features.categories]
-    native = [
-        at for at, n in enumerate(levels, len(features.numbers)) if 2 < n <= _MOST_NATIVE_LEVELS
-    ]
-    models.add_boosting(size, impute=features.may_be_empty, native=native)
+    placed = enumerate(features.categories, len(features.numbers) - len(parts))
+    native = {at: column for at, column in placed if 2 < column.distinct <= _MOST_NATIVE_LEVELS}
+    draft.add("NativeCategories", roles.native(native))
+    models.add_boosting(size, impute=features.may_be_empty, has_categories=bool(native))
     libraries = Libraries(features, models, wanted)
     libraries.add(size)
     if "NativeBoosting" in draft.rules:
+        extras = [*roles.indicators(list(native.values())), "TreeExtras"]
         draft.add(
             "NativeColumns",
-            wordless.columns(numbers="", extras="TreeExtras", categories="Ordinal", text=""),
+            wordless.columns(numbers="", categories="Ordinal", text="", own=parts, extras=extras),
         )
-        model = libraries.add_native(size, native, wordless)
+        model = libraries.add_native(size, list(native.values()), wordless)
         draft.add("Categorical", f"NativeColumns {models.deciding(model)}")
     models.add_forest(size)
     draft.choose("TreeModel", Boosting=5, Forest=2, CalibratedForest=1, Tree=0.2)
@@ -216,7 +217,8 @@ def _add_trees(draft: Draft, features: Features, models: Models, wanted: Collect
     draft.add("Trees", sequence("TreeColumns", rotate, models.deciding("TreeModel")))
 
 
-def _add_scaled(draft: Draft, features: Features, models: Models) -> None:
+def _add_scaled(features: Features, models: Models, roles: Roles) -> None:
+    draft = features.draft
     size = Size(features.table.n_rows, features.width(one_hot=True))
     features.add_impute()
     features.add_scale(skippable=False)
@@ -224,7 +226,11 @@ def _add_scaled(draft: Draft, features: Features, models: Models) -> None:
     draft.add(
         "Columns",
         features.columns(
-            numbers="Impute Scale", extras="ScaledExtras", categories="Encode", text="TopWords"
+            numbers="Impute Scale",
+            categories="Encode",
+            text="TopWords",
+            own=roles.texts,
+            extras=[*roles.cycles(), "ScaledExtras"],
         ),
     )
     steps.add_select(draft, size, features.target)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sklearn_pge.derived import Feature, Key
 from sklearn_pge.derived.expressions import NAME_FORMATS
-from sklearn_pge.spaces.draft import Draft, call
+from sklearn_pge.spaces.draft import Draft, call, identifier
 from sklearn_pge.spaces.target import Target
 
 _WORDS = {" + ": " plus ", " - ": " minus ", " * ": " times ", " / ": " over "}
@@ -57,5 +57,5 @@ def add_derived(draft: Draft, derived: Sequence[Derived], target: Target) -> Non
 def _identifier(name: str) -> str:
     for sign, word in _WORDS.items():
         name = name.replace(sign, word)
-    words = "_".join(re.findall("[a-z0-9]+", name.lower()))[:60]
+    words = identifier(name)
     return words if words[:1].isalpha() else f"feature_{words}"

@@ -148,6 +148,11 @@ def call(name: str, *arguments: str | bool) -> str:
     return f"{name}(\n    " + ",\n".join(kept).replace("\n", "\n    ") + ")"
 
 
+def identifier(name: str) -> str:
+    """Return the letters and digits of a name that may be part of a rule's name."""
+    return "_".join(re.findall("[a-z0-9]+", name.lower()))[:60]
+
+
 def clip(value: float, low: int, high: int) -> int:
     """Return the value as a whole number between the limits."""
     return int(min(max(value, low), high))

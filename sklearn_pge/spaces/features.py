@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import itemgetter, methodcaller
 from typing import Any
 
@@ -110,41 +110,51 @@ class Features:
         return sequence(self._first_step(), self.draft.put("pick_text", pick))
 
     def columns(
-        self, *, numbers: str, categories: str, text: str, sparse: bool = False, extras: str = ""
+        self,
+        *,
+        numbers: str,
+        categories: str,
+        text: str,
+        sparse: bool = False,
+        own: Mapping[str, str] | None = None,
+        extras: Sequence[str] = (),
     ) -> str:
         """Return the steps that read X and send each kind of column through the given steps.
 
-        `extras` is the rule for a last branch, of derived features.
+        A number or a text in `own` goes to the branch of that rule instead. `extras` are the rules
+        for further branches, such as that of the derived features.
         """
-        extras = extras if extras in self.draft.rules else ""
-        if len(self.numbers) == len(self.table.columns) and not (extras or self.by_name):
+        own = own or {}
+        last = [*dict.fromkeys(own.values()), *(e for e in extras if e in self.draft.rules)]
+        if len(self.numbers) == len(self.table.columns) and not (last or self.by_name):
             return sequence(self._first_step(), numbers) or "none"
         branches = []
         if self.number_width:
-            names = self._names("number", self.numbers)
+            shared = [column for column in self.numbers if column.name not in own]
+            names = self._names("number" if shared == self.numbers else "other_number", shared)
             branches.append(f'("numbers", {numbers or "none"}, {names})')
         if self.categories:
             names = self._names("category", self.categories)
             branches.append(f'("categories", FillLevels {categories}, {names})')
         for kind, columns, steps in (("tags", self.tags, "Tags"), ("text", self.texts, text)):
             for number, column in enumerate(columns, 1):
-                named = self._prefixed(column, steps)
-                branches.append(f'("{kind}{number}", {named}, {column.name!r})')
+                if column.name not in own:
+                    branches.append(self.text_branch(f"{kind}{number}", column, steps))
         joined = call(
             "ColumnTransformer",
-            "[" + ",\n ".join(filter(None, [*branches, extras])) + "]",
+            "[" + ",\n ".join([*branches, *last]) + "]",
             f"sparse_threshold={int(sparse and self.sparse_output)}",
             (self.sparse_output or not self.texts + self.tags)
             and "verbose_feature_names_out=False",
         )
         return f"{self._first_step()}\n{joined}" if self.table.layout is Layout.RAW else joined
 
-    def _prefixed(self, column: Column, steps: str) -> str:
+    def text_branch(self, name: str, column: Column, steps: str) -> str:
         """Put the column's name before its words, which may be the names of other columns."""
         prefix = re.sub(r"[\W_]+", "_", column.name).strip("_") or "text"
-        if not self.sparse_output or prefix in FeatureUnion([]).get_params():
-            return steps
-        return f'FeatureUnion([("{prefix}", {steps})])'
+        if self.sparse_output and prefix not in FeatureUnion([]).get_params():
+            steps = f'FeatureUnion([("{prefix}", {steps})])'
+        return f'("{name}", {steps}, {column.name!r})'
 
     def counter(self, *arguments: str) -> str:
         """Return a vectorizer that counts words, or letters where the texts have no words."""

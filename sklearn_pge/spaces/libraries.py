@@ -13,7 +13,7 @@ from sklearn_pge.spaces.draft import call, clip
 from sklearn_pge.spaces.features import Features, sequence, stateless
 from sklearn_pge.spaces.models import Models
 from sklearn_pge.spaces.steps import Size
-from sklearn_pge.spaces.table import Layout
+from sklearn_pge.spaces.table import Column, Layout
 
 #: What the names of each library's estimators begin with.
 CLASSES = {"lightgbm": "LGBM", "xgboost": "XGB", "catboost": "CatBoost"}
@@ -81,8 +81,8 @@ class Libraries:
             if library in self.wanted and (model := write(size)):
                 self.draft.add(rule, sequence(self._conversion(sparse=sparse), model))
 
-    def add_native(self, size: Size, native: Sequence[int], wordless: Features) -> str:
-        """Add the forms that split the columns at `native` as categories.
+    def add_native(self, size: Size, native: Sequence[Column], wordless: Features) -> str:
+        """Add the forms that split the `native` columns as categories.
 
         Return the rule for the models that can follow NativeColumns. CatBoost has no such form,
         since one that has a list of `cat_features` cannot be cloned.
@@ -93,8 +93,8 @@ class Libraries:
             # it refuses a negative code in training, which Ordinal may give to a missing value.
             tagless = copy.copy(wordless)
             tagless.tags = []
-            places = range(len(tagless.numbers) + len(tagless.categories))
-            types = draft.put("feature_types", ["c" if at in native else "q" for at in places])
+            kinds = ["c" if c in native else "q" for c in tagless.numbers + tagless.categories]
+            types = draft.put("feature_types", kinds)
             model = self._xgboost(size, "enable_categorical=True", f"feature_types={types}")
             draft.add("NativeXGBoost", sequence(conversion, model))
             encoder = 'OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)'
@@ -106,7 +106,7 @@ class Libraries:
         # By default it splits off no fewer than 100 rows, and sets apart no rare level.
         least = clip(size.rows / 100, 2, 50)
         smoothing = f"min_data_per_group={least}, cat_smooth={min(least, 10)}"
-        model = self._lightgbm(size, "cat_column=native_columns", smoothing)
+        model = self._lightgbm(size, "cat_column=NativeCategories", smoothing)
         draft.add("NativeLightGBM", sequence(conversion, model))
         draft.choose("NativeModel", NativeBoosting=1, NativeLightGBM=1)
         return "NativeModel"

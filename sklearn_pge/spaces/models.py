@@ -1,7 +1,6 @@
 """Rules for models. A rule is added only where its model can work, and in reasonable time."""
 
 import math
-from collections.abc import Sequence
 
 from sklearn_pge.spaces.draft import Draft, call, clip
 from sklearn_pge.spaces.features import MEAN_IMPUTER
@@ -66,8 +65,10 @@ class Models:
             self.draft.add("Axes", call("make_union", '"passthrough"', axes))
             self.draft.add("Rotate", "none @ 3", "Axes @ 1")
 
-    def add_boosting(self, size: Size, *, impute: bool = False, native: Sequence[int] = ()) -> None:
-        """Add Boosting, and NativeBoosting, which takes the columns at `native` as categories.
+    def add_boosting(
+        self, size: Size, *, impute: bool = False, has_categories: bool = False
+    ) -> None:
+        """Add Boosting, and NativeBoosting, which splits the NativeCategories by their levels.
 
         Both take missing values, but fail on a column that has nothing else.
         """
@@ -78,10 +79,10 @@ class Models:
             opening = f"{MEAN_IMPUTER}\n" if impute else ""
         elif width > 2 * _SHORTLIST and target.supervised_steps:
             opening = f"{opening or 'SimpleImputer() '}{select_best(target, str(_SHORTLIST))}\n"
-            width, native = _SHORTLIST, ()
+            width, has_categories = _SHORTLIST, False
         forms = {"Boosting": ("Booster", "Boosted", "BaggedBoosting", "")}
-        if native:
-            argument = f"categorical_features={self.draft.put('native_columns', list(native))}"
+        if has_categories:
+            argument = "categorical_features=NativeCategories"
             forms["NativeBoosting"] = "NativeBooster", "NativeBoosted", "BaggedNative", argument
         for name, (either, one, bagged, argument) in forms.items():
             self.draft.add(one, self._booster(Size(rows, width), argument))

@@ -4,21 +4,24 @@ Each function adds its rules to the draft, ending the pipelines in `estimator`, 
 starts, the baseline first.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from sklearn_pge.derived.texts import Tokens
 from sklearn_pge.spaces import steps
 from sklearn_pge.spaces.baseline import Accepts, baseline_steps, densify, word_limit
 from sklearn_pge.spaces.draft import call
 from sklearn_pge.spaces.features import MEAN_IMPUTER, Features, sequence, stateless
+from sklearn_pge.spaces.roles import Roles
 from sklearn_pge.spaces.steps import BENDS, Size
 
 Starts = list[dict[str, Any]]
 _MANY_FEATURES = 15
 
 
-def add_auto(features: Features, accepts: Accepts) -> Starts:
+def add_auto(features: Features, accepts: Accepts, tokens: Mapping[str, Tokens]) -> Starts:
     """Add imputation, encoding, clipping, scaling, selection and rebalancing, sized to the data."""
     draft, table = features.draft, features.table
     baseline = baseline_steps(features, accepts)
@@ -26,13 +29,16 @@ def add_auto(features: Features, accepts: Accepts) -> Starts:
         # A frame is raw data, whose next rows may lack values. On these rows it changes nothing.
         baseline = baseline if accepts.missing else MEAN_IMPUTER
     draft.add("Baseline", baseline)
-    starts = (_add_auto_sparse if table.stays_sparse else _add_auto_table)(features, accepts)
+    if table.stays_sparse:
+        starts = _add_auto_sparse(features, accepts)
+    else:
+        starts = _add_auto_table(features, accepts, Roles(features, tokens))
     draft.choose("Steps", Baseline=1, Prepared=20)
     draft.add("Pipeline", "Steps estimator")
     return [{"Steps": "Baseline"}, *starts]
 
 
-def _add_auto_table(features: Features, accepts: Accepts) -> Starts:
+def _add_auto_table(features: Features, accepts: Accepts, roles: Roles) -> Starts:
     draft, target = features.draft, features.target
     size = Size(features.table.n_rows, features.width(one_hot=True))
     sparse = bool(features.texts) and accepts.sparse
@@ -53,6 +59,7 @@ def _add_auto_table(features: Features, accepts: Accepts) -> Starts:
     draft.add("Bends", BENDS)
     can_bend = 200 <= size.rows <= 200_000 and features.number_width <= 200
     draft.add("Curves", "none @ 2", can_bend and not accepts.splits and "Bends @ 1")
+    cycles = {} if accepts.splits else roles.cycles()
     draft.add("ScaleDerived", sequence("StandardScaler() Curves", shift))
     draft.add(
         "Columns",
@@ -61,7 +68,7 @@ def _add_auto_table(features: Features, accepts: Accepts) -> Starts:
             categories="Encode",
             text=f"{counter} Weigh",
             sparse=sparse,
-            extras="ScaledExtras",
+            extras=["ScaledExtras", *cycles],
         ),
     )
     if sparse:
@@ -72,11 +79,17 @@ def _add_auto_table(features: Features, accepts: Accepts) -> Starts:
     draft.add("Prepared", "Columns Select Balance")
     starts: Starts = [{"ScaledExtras": "none"}, {}]
     if len(draft.rules["Curves"]) > 1:
-        starts.append({"Curves": "Bends", "Curves#2": "Bends"})
+        starts.append({"Curves": "Bends", "Curves#2": "Bends"} | cycles)
     # Trees pass over a useless feature by themselves.
     if "Important" in draft.rules and size.width >= _MANY_FEATURES and not accepts.splits:
         starts.append({"Select": "Important", "SelectFromModel__threshold": "mean"})
-    return [{"Steps": "Prepared"} | start for start in starts]
+    uses = ["Tokens", *(f"Tokens#{number}" for number in range(2, len(features.texts) + 1))]
+    tokens = {
+        use: roles.tokens[column.name]
+        for use, column in zip(uses, features.texts, strict=False)
+        if roles.tokens.get(column.name) in draft.rules
+    }
+    return [{"Steps": "Prepared"} | tokens | start for start in starts]
 
 
 def _add_auto_sparse(features: Features, accepts: Accepts) -> Starts:

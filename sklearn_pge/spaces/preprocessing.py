@@ -14,15 +14,15 @@ from sklearn_pge.grammar.errors import nearest
 from sklearn_pge.grammar.names import is_estimator
 from sklearn_pge.spaces.baseline import Accepts
 from sklearn_pge.spaces.custom import complete, reads_raw_data
+from sklearn_pge.spaces.deriving import derive
 from sklearn_pge.spaces.draft import Draft
 from sklearn_pge.spaces.features import Features
 from sklearn_pge.spaces.named import add_auto, add_dolap2019, add_ngrams
-from sklearn_pge.spaces.roles import derive
 from sklearn_pge.spaces.steps_dict import grammar_of_steps
 from sklearn_pge.spaces.table import Table, describe
 from sklearn_pge.spaces.target import Use, describe_target
 
-_NAMED = {"auto": add_auto, "dolap2019": add_dolap2019, "ngrams": add_ngrams}
+_NAMED = ("auto", "dolap2019", "ngrams")
 
 
 def preprocessing_grammar(
@@ -91,10 +91,12 @@ def preprocessing_grammar(
         )
         draft.add("Pipeline", "estimator")
         return draft.grammar([{}])
-    accepts, derived = Accepts.of(estimator), []
-    if space == "auto":
-        derived = derive(X, y, table, target, use.effort, is_additive=not accepts.splits)
-    return draft.grammar(_NAMED[space](Features(draft, table, target, derived), accepts))
+    accepts = Accepts.of(estimator)
+    if space != "auto":
+        add = add_ngrams if space == "ngrams" else add_dolap2019
+        return draft.grammar(add(Features(draft, table, target), accepts))
+    derived, tokens = derive(X, y, table, target, use.effort, is_additive=not accepts.splits)
+    return draft.grammar(add_auto(Features(draft, table, target, derived), accepts, tokens))
 
 
 def _needs_input_as_given(estimator: Any, table: Table) -> bool:

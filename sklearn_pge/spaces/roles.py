@@ -1,154 +1,125 @@
-"""The features that a built-in grammar derives: its default keys, and what screening finds."""
+"""The rules by which single columns are used in their own way. Each is a decision of its own."""
 
-import itertools
-import math
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-import pandas as pd
-from sklearn import config_context
-from sklearn.utils import _safe_indexing
 
 from sklearn_pge.columns.readings import output_columns
-from sklearn_pge.derived import Feature, Formula, Key
-from sklearn_pge.derived.expressions import LARGEST, ColumnName
-from sklearn_pge.derived.pilot import Pilot
-from sklearn_pge.derived.screening import Screening
-from sklearn_pge.evaluation.isolation import silenced
-from sklearn_pge.spaces.derived import Derived
-from sklearn_pge.spaces.draft import clip
-from sklearn_pge.spaces.table import Layout, Table, as_input, fixed_reader
-from sklearn_pge.spaces.target import Effort, Target
+from sklearn_pge.derived.texts import LETTERS, Tokens
+from sklearn_pge.spaces.draft import call, identifier
+from sklearn_pge.spaces.features import Features
+from sklearn_pge.spaces.table import Column
 
-_MANY_LEVELS = 20
-_MOST_KEYS = 12
-_MOST_CLASSES = 10
-_SHORT_TEXT = 60  # characters
-_LEAST_ROWS = 300
-_MOST_FEATURES = 250
-_PILOT_CELLS = 250_000
-_PLAIN: dict[str, Any] = {"transform_output": "default", "enable_metadata_routing": False}
-_FORMULA_CELLS = 10_000_000  # a derived column costs a copy of all the others
+# Of each kind. More decisions would leave a search too few trials for any of them.
+_MOST_DATES, _MOST_CATEGORIES = 3, 12
+# The knots of a linear spline, of which the last is the first again.
+_CYCLES = {
+    "_hour": np.linspace(0, 24, 13),
+    "_weekday": np.arange(8),
+    "_day_of_year": np.linspace(1, 367, 13),
+}
 
 
-def derive(
-    X: Any,
-    y: Any,
-    table: Table,
-    target: Target,
-    effort: Effort | None,
-    *,
-    is_additive: bool = False,
-    excluded: Collection[ColumnName] = (),
-) -> list[Derived]:
-    """The default keys, for which y is not looked at, and then what `effort` finds."""
-    if table.stays_sparse or target.task is None or target.n_classes > _MOST_CLASSES:
-        return []
-    keys = [key for key in _default_keys(table) if key.columns[0] not in excluded]
-    keys = keys[:_MOST_KEYS] if _may_use_target(table, target) else []
-    width = len(table.columns) or table.n_columns
-    is_possible = table.n_rows >= _LEAST_ROWS and width <= _MOST_FEATURES
-    if effort is None or not is_possible or target.rows == "dependent":
-        return [Derived(key, key.steps()) for key in keys]
-    with silenced(), np.errstate(all="ignore"), config_context(**_PLAIN):
-        sample = _Sample(X, y, table, target, effort)
-        found = sample.screen(keys, is_additive, list(excluded))
-        return [Derived(feature, feature.steps(sample.numbers)) for feature in [*keys, *found]]
+class Roles:
+    """Writes the decisions into a draft, and gives the rules that `Features.columns` takes.
+
+    `tokens` has the texts that screening found to be of use. With `is_fixed` there are no
+    decisions, since the features must stay in their places.
+    """
+
+    def __init__(
+        self, features: Features, tokens: Mapping[str, Tokens], *, is_fixed: bool = False
+    ) -> None:
+        self.tokens = tokens
+        self._features, self._draft, self._is_fixed = features, features.draft, is_fixed
+        self._draft.add("Omitted", "none")
+        self._parts = {} if is_fixed else _calendar_parts(features)
+        #: The rule of each short text.
+        self.texts = self._add_short_texts()
+
+    def date_parts(self) -> dict[str, str]:
+        """For trees, each part of the calendar is kept or left out."""
+        kept = [self._add("Keep", name, f"{name!r} @ 6", "Omitted @ 1") for name in self._parts]
+        self._draft.add("DateParts", f'("date parts", none, [{", ".join(kept)}])')
+        return dict.fromkeys(self._parts, "DateParts")
+
+    def cycles(self) -> dict[str, str]:
+        """Other models can get a curve over a day, a week or a year. Each rule has its curve."""
+        rules = {}
+        for number, (name, suffix) in enumerate(self._parts.items(), 1):
+            if suffix in _CYCLES:
+                knots = [[int(knot)] for knot in _CYCLES[suffix]]
+                spline = call(
+                    "SplineTransformer",
+                    f"knots={self._draft.put(f'knots{suffix}', knots)}",
+                    'degree=1, extrapolation="periodic", handle_missing="zeros"',
+                )
+                cycle = self._add("Cycle_of", name, f'("cycle{number}", {spline}, [{name!r}])')
+                rules[self._add("Cycle", name, "none @ 3", f"{cycle} @ 1")] = cycle
+        return rules
+
+    def native(self, by_place: Mapping[int, Column]) -> str:
+        """The list of the places that boosting splits as categories, and not as numbers."""
+        listed = {place: str(place) for place in by_place}
+        for place in list(by_place)[: 0 if self._is_fixed else _MOST_CATEGORIES]:
+            listed[place] = self._add("Native", by_place[place].name, f"{place} @ 6", "Omitted @ 1")
+        return f"[{', '.join(listed.values())}]"
+
+    def indicators(self, columns: Sequence[Column]) -> list[str]:
+        """Beside its codes, a category can be one-hot encoded."""
+        rules = []
+        for number, column in enumerate(columns[: 0 if self._is_fixed else _MOST_CATEGORIES], 1):
+            branch = f'("one-hot{number}", FillLevels OneHot, [{column.name!r}])'
+            one_hot = self._add("OneHot_of", column.name, branch)
+            rules.append(self._add("OneHot", column.name, "none @ 12", f"{one_hot} @ 1"))
+        return rules
+
+    def _add_short_texts(self) -> dict[str, str]:
+        """A short text is read as words, as letters or as a category, or is left out."""
+        features, rules = self._features, {}
+        arguments = LETTERS | {"max_features": features.max_words}
+        counter = call("CountVectorizer", *(f"{k}={v!r}" for k, v in arguments.items()))
+        self._draft.add("TopLetters", f"{counter} Tfidf")
+        for column in [] if self._is_fixed else features.table.short_texts:
+            name, branch = column.name, f"text{features.texts.index(column) + 1}"
+            words, letters = (
+                self._add(f"{kind}_of", name, features.text_branch(branch, column, f"Top{kind}"))
+                for kind in ("Words", "Letters")
+            )
+            category = self._add("Category_of", name, f'("{branch}", OneHot, [{name!r}])')
+            rules[name] = self._add(
+                "Read",
+                name,
+                f"{words} @ 4",
+                f"{letters} @ {20 if self.tokens.get(name) == 'Letters' else 1}",
+                column.repeats and f"{category} @ 1",
+                bool(features.numbers or features.categories) and "Omitted @ 1",
+            )
+        return rules
+
+    def _add(self, role: str, column: str, *options: str | bool) -> str:
+        """Add a rule that is named after the column, as far as the notation can spell it."""
+        name = wanted = f"{role}_{identifier(column) or 'column'}"
+        count = 1
+        while name in self._draft.rules:
+            count += 1
+            name = f"{wanted}_{count}"
+        self._draft.add(name, *options)
+        return name
 
 
-def _may_use_target(table: Table, target: Target) -> bool:
-    return target.supervised_steps and bool(target.inner_folds(5)) and table.n_rows >= 200
-
-
-def _default_keys(table: Table) -> list[Key]:
-    """Categories with many levels, short texts that recur, and numbers that are named as keys."""
-    columns = [
-        column
-        for column in table.columns
-        if column.repeats and column.levels > _MANY_LEVELS and column.length <= _SHORT_TEXT
-        if column.kind != "tags"
+def _calendar_parts(features: Features) -> dict[str, str]:
+    """The suffix of each part that varies, by its name. The time that has passed always stays."""
+    varying = {column.name for column in features.numbers if column.distinct > 1}
+    readings = features.table.readings
+    dates = [
+        outputs
+        for name, outputs in output_columns(dict(readings)).items()
+        if readings[name]["kind"] == "date" and "epoch" in readings[name]["parts"]
     ]
-    columns.sort(key=lambda column: -column.levels)
-    return [Key((column.name,), column.kind == "text") for column in columns]
-
-
-class _Sample:
-    """Some of the rows, shuffled, with their columns as numbers and as codes of levels."""
-
-    def __init__(self, X: Any, y: Any, table: Table, target: Target, effort: Effort) -> None:
-        self.table, self.target, self.effort = table, target, effort
-        rows = np.random.default_rng(0).permutation(table.n_rows)
-        if effort.weights is not None:
-            rows = rows[np.asarray(effort.weights)[rows] > 0]
-        cells = _PILOT_CELLS / math.sqrt(max(target.n_classes - 1, 1))
-        self.rows = rows[: clip(cells / (len(table.columns) or table.n_columns), 2000, 20_000)]
-        self.y = np.ravel(y if target.classification else np.asarray(y, float))[self.rows]
-        part = _safe_indexing(as_input(X), self.rows)
-        if table.layout is Layout.RAW:
-            part = fixed_reader(table.readings).fit_transform(part)
-        columns: dict[ColumnName, Any] = {c.name: np.asarray(part[c.name]) for c in table.columns}
-        if table.layout is Layout.ARRAY:
-            columns = dict(enumerate(np.asarray(part, float).T))
-        kinds: dict[ColumnName, str] = {column.name: column.kind for column in table.columns}
-        self.numbers = {
-            name: values.astype(float).clip(-LARGEST, LARGEST)
-            for name, values in columns.items()
-            if kinds.get(name, "number") == "number"
-        }
-        self.texts = [name for name in kinds if kinds[name] in ("text", "tags")]
-        self.levels = {}
-        for name, values in columns.items():
-            codes = pd.factorize(values, use_na_sentinel=False)[0]
-            is_whole = name not in self.numbers or not np.any(self.numbers[name] % 1 > 0)
-            if kinds.get(name) == "category" or (is_whole and 0 < codes.max() < 0.8 * len(codes)):
-                self.levels[name] = codes
-
-    def screen(self, keys: list[Key], is_additive: bool, excluded: list[Any]) -> list[Feature]:
-        table, target, effort, y = self.table, self.target, self.effort, self.y
-        if target.classification:
-            y = np.unique(y, return_inverse=True)[1]
-        elif target.objective.aim in ("log", "relative") and target.not_negative:
-            y = np.log1p(y)
-        weights, groups, times = (
-            None if values is None else np.ravel(values)[self.rows]
-            for values in (effort.weights, effort.groups, effort.times)
-        )
-        if target.rows == "ordered" and times is None:
-            times = self.rows
-        groups = None if groups is None else pd.factorize(groups)[0]
-        if len(y) < _LEAST_ROWS or np.ptp(y) == 0 or (groups is not None and not groups.any()):
-            return []
-        if not target.classification:
-            y = y / np.abs(y).max()  # or its square may overflow
-            y = (y - y.mean()) / y.std()
-        pilot = Pilot(
-            y,
-            is_classification=target.classification,
-            is_additive=is_additive,
-            weights=None if weights is None else weights.astype(float),
-            groups=groups,
-            times=times,
-        )
-        if not pilot.is_possible() or not (self.numbers or self.levels):
-            return []
-        screening = Screening(
-            pilot,
-            self.numbers,
-            self.levels,
-            excluded=excluded + self.texts,
-            may_use_target=_may_use_target(table, target),
-            learning_rate=effort.learning_rate,
-        )
-        epochs = [
-            name
-            for outputs in output_columns(dict(table.readings)).values()
-            for name, (suffix, _) in outputs.items()
-            if suffix == "_epoch"
-        ]
-        spans = [
-            Formula("-", later, earlier) for earlier, later in itertools.combinations(epochs, 2)
-        ]
-        is_small = table.n_rows * table.n_columns <= _FORMULA_CELLS
-        keys = [key for key in keys if key.columns[0] in self.levels]
-        return screening.run(keys, spans if is_small else None, effort.deadline)
+    return {
+        name: suffix
+        for outputs in dates[:_MOST_DATES]
+        for name, (suffix, _) in outputs.items()
+        if suffix != "_epoch" and name in varying
+    }

@@ -57,7 +57,7 @@ def table_starts(
     # Calibration undoes class weights, and an early fold of ordered rows may be too small for it.
     if target.n_classes > 2 and not target.objective.class_costs and target.rows != "ordered":
         starts = [_calibrated(grammar, start) for start in starts]
-    return [*_first_starts(features, models), *(_natively(grammar, start) for start in starts)]
+    return [*_first_starts(features, models), *(natively(grammar, start) for start in starts)]
 
 
 def _boosting(
@@ -70,7 +70,7 @@ def _boosting(
     return priors.stated(nearest_derivation(grammar, decisions))
 
 
-def _natively(grammar: Grammar, start: Start) -> Start:
+def natively(grammar: Grammar, start: Start) -> Start:
     """Boosting on ordinal codes alone is better off splitting them as categories."""
     derivation = grammar.derivation(start)
     params = derivation.params

@@ -27,6 +27,8 @@ WORD_PATTERN = rf"[\w{_MARKS}]{{2,}}|{EMOJI}"
 # each such column. Beyond these sizes it gets numbers, though they make poor names for features.
 _MANY_CATEGORIES = 100
 _MANY_LEVELS = 1000
+SHORT_TEXT = 60  # characters, on average
+_MOST_SHORT_TEXTS = 6
 
 
 class Layout(Enum):
@@ -50,7 +52,7 @@ class Column:
     #: The share of missing values, for numbers.
     missing_share: float = 0.0
     negative: bool = False
-    #: Distinct categories, tags, or words of a text, in a sample of the rows.
+    #: Distinct categories, tags, words of a text or values of a date's part, in some of the rows.
     distinct: int = 0
     #: Distinct values in a larger sample, and whether most of its rows share theirs with another.
     levels: int = 0
@@ -101,6 +103,11 @@ class Table:
     def of(self, kind: str) -> list[Column]:
         """Return the columns of one kind."""
         return [column for column in self.columns if column.kind == kind]
+
+    @property
+    def short_texts(self) -> list[Column]:
+        """The first few texts that may also be names, codes or categories."""
+        return [c for c in self.of("text") if c.length <= SHORT_TEXT][:_MOST_SHORT_TEXTS]
 
     def dropped(self, *reasons: str) -> list[str]:
         """Return the names of the columns of X that are left out, for these reasons or for any."""
@@ -294,6 +301,8 @@ def _describe_columns(
         for name, (_, kind) in outputs.items():
             if kind == "number":
                 columns.append(_numbers(name, found[name], parts[source]))
+                if readings[source]["kind"] == "date":
+                    columns[-1] = replace(columns[-1], distinct=_head(found[name]).nunique())
             elif kind == "category":
                 codes = sample_rows(found[name].array.codes)
                 missing = bool((codes < 0).any())

@@ -1,6 +1,7 @@
 """Derivations near a given one."""
 
 from collections.abc import Callable
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,9 @@ def mutate(
     """Change a few decisions of `parent`. `draw` decides what it leaves open."""
     kept = {(site.name, site.node): value for site, value in parent.decisions}
     count = min(rng.geometric(1 - _MORE_CHANGES), len(kept))
-    changed = {parent.decisions[i].site.name for i in rng.permutation(len(kept))[:count]}
+    # The first of a race of exponential clocks are a weighted sample without replacement.
+    waits = rng.exponential(size=len(parent.decisions)) / [*starmap(_doubt, parent.decisions)]
+    changed = {parent.decisions[i].site.name for i in np.argsort(waits)[:count]}
 
     def choose(site: Site) -> Any:
         value = kept.get((site.name, site.node))
@@ -33,3 +36,13 @@ def mutate(
         return value
 
     return grammar.derive(choose)
+
+
+def _doubt(site: Site, value: Any) -> float:
+    """The chance that the grammar would decide otherwise.
+
+    Changes go by it, or dozens of decisions with a strong default would take them all.
+    """
+    if isinstance(site.node, Range):
+        return 1.0
+    return max(1 - site.node.distribution[value], 1e-9)
