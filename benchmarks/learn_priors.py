@@ -83,8 +83,8 @@ def choose_starts(group, recipes, regret, seconds):
         return damped.mean() + PRICE_OF_A_SECOND * (seconds[rows] + 0.1).sum()
 
     rows, chosen = range(len(recipes)), [0]
-    for rule, option in NEEDED:
-        family = [row for row in rows if recipes[row].get(rule) == option]
+    for needed in NEEDED:
+        family = [row for row in rows if needed.items() <= recipes[row].items()]
         if family and not set(family) & set(chosen):
             chosen = min(([*chosen, row] for row in family), key=badness)
     while badness(more := min(([*chosen, row] for row in rows), key=badness)) < badness(chosen):

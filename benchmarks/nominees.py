@@ -49,12 +49,14 @@ NOMINEES = [
     network("FullBatch", "(24,)", activation="tanh", alpha=0.07, Scale="Power"),
     network("FullBatch", "(24,)", alpha=0.14, max_iter=-0.08, Expand="Bends"),
     network("FullBatch", "(32, 32)", activation="tanh", alpha=-0.1, max_iter=0.25),
+    network("FullBatch", "(32, 32)", activation="relu", alpha=-0.1, max_iter=-0.1),
     network("FullBatch", "(64,)", alpha=-0.1, max_iter=0.1, **LOGARITHM),
     network("FullBatch", "(24,)", activation="tanh", alpha=0.05, Select="Important"),
     network("BaggedFullBatch", "(24,)"),
     network("Brief", "(128, 64)", alpha=-0.25),
     network("Brief", "(64, 32)", alpha=0.15, Encode="ByTarget"),
     network("Brief", "(128, 64)", Expand="Bends"),
+    network("Brief", "(64, 32)", Expand="Bends"),
     network("Brief", "(64, 32)", Select="Important"),
     boosting(),
     boosting(max_leaf_nodes=0.15, learning_rate=-0.15, loss="poisson"),
@@ -69,12 +71,14 @@ NOMINEES = [
     forest(n_estimators=-0.2, min_samples_leaf=0.2, Rotate="Axes"),
     trees("ExtraTrees", {"TreeModel": "CalibratedForest"}, n_estimators=-0.3),
 ]
+_TWO_LAYERS = {"MLPRegressor__hidden_layer_sizes": "(32, 32)"}
 # Few tables cannot show that a family never wins, so the starts always hold one of each of these.
 NEEDED = [
-    ("Booster", "Boosted"),
-    ("TreeEncode", "ByTarget"),  # small trees, for a noisy target
-    ("Booster", "BaggedBoosting"),
-    ("MLPRegressor__hidden_layer_sizes", "(32, 32)"),
-    ("Model", "MLP"),
-    ("TreeModel", "Forest"),
+    {"Booster": "Boosted"},
+    {"TreeEncode": "ByTarget"},  # small trees, for a noisy target
+    {"Booster": "BaggedBoosting"},
+    _TWO_LAYERS | {"MLPRegressor__activation": "tanh"},
+    _TWO_LAYERS | {"MLPRegressor__activation": "relu"},  # for when there is no time for that one
+    {"Model": "MLP"},
+    {"TreeModel": "Forest"},
 ]

@@ -72,7 +72,7 @@ def _seconds(model: Any, n: int, d: int, k: int) -> float:
     if "learning_rate" in p and "max_leaf_nodes" in p:
         rounds = p.get("max_iter") or p.get("n_estimators", 100)
         if p.get("early_stopping"):  # which comes later with more rows and a lower rate
-            patience = 0.22 if is_regressor(model) else 0.09
+            patience = 0.22 if is_regressor(model) else 0.09 if k == 1 else 0.16
             rounds = min(rounds, 15 + patience * math.sqrt(n) / p["learning_rate"])
         rounds, d = getattr(model, "n_iter_", rounds), getattr(model, "n_features_in_", d)
         leaves = min(p["max_leaf_nodes"] or 64, n / 2 / p.get("min_samples_leaf", 1))
@@ -89,7 +89,9 @@ def _seconds(model: Any, n: int, d: int, k: int) -> float:
             *np.ravel(p["hidden_layer_sizes"]).tolist(),
             k,
         ]
-        epochs = p["max_iter"] / 4 if p.get("solver") == "lbfgs" else min(p["max_iter"], 60)
+        epochs = min(p["max_iter"], 60)
+        if p.get("solver") == "lbfgs":  # without small batches, most time goes to the activation
+            epochs = p["max_iter"] * (0.3 if p["activation"] == "relu" else 0.55)
         return epochs * n * (1e-6 + 3e-10 * sum(a * b for a, b in pairwise(layers)))
     if "kernel" in p:
         return 1e-9 * n * n * (d + 10)
