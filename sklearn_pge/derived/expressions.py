@@ -97,7 +97,8 @@ class Key:
         """The steps, if any, from `columns` to one column, which a TargetEncoder is to follow."""
         if self.is_text:
             # Cut short, or one long text would set the width of every row.
-            return make_pipeline(stateless(np.asarray, dtype="U100"), stateless(np.strings.lower))
+            steps = make_pipeline(stateless(np.asarray, dtype="U100"), stateless(np.strings.lower))
+            return steps.set_output(transform="default")  # a frame would hold them as objects
         if len(self.columns) == 1:
             return None
         return make_pipeline(

@@ -54,7 +54,8 @@ class _Shortener:
             shown = columns if len(self._columns[str(name)]) > 1 else []
             return " of ".join([str(name)[1:-1], *map(str, shown)]) + f": {self.short(step)}"
         if isinstance(node, Container) and node.kind is list and _holds_steps(node):
-            return "; ".join(map(self.short, node.children))
+            kept = (child for child in node.children if not isinstance(child, Nothing))
+            return "; ".join(map(self.short, kept))
         return str(node)
 
     def _is_telling(self, name: str, keyword: str, value: Node) -> bool:

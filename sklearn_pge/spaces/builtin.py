@@ -135,7 +135,7 @@ def write_grammar(
         roles = Roles(features, found.tokens, is_fixed=is_fixed)
         add_table(features, models, roles, constraints.models or ())
         grammar = draft.grammar()
-        starts = table_starts(grammar, features, models, prior["starts"])
+        starts = table_starts(grammar, features, models, roles, prior["starts"])
         grammar = with_distinct_starts(grammar, starts)
     return written_for(constraints.applied(grammar, features, models), table)
 
@@ -212,7 +212,7 @@ def _add_trees(features: Features, models: Models, roles: Roles, wanted: Collect
     models.add_forest(size)
     draft.choose("TreeModel", Boosting=5, Forest=2, CalibratedForest=1, Tree=0.2)
     draft.offer("TreeModel", LightGBM=5, CatBoost=5, XGBoost=3)
-    models.add_rotate(Size(size.rows, features.number_width))
+    models.add_rotate(Size(size.rows, features.number_width - len(parts)))  # those that stay
     rotate = "Rotate" if "Rotate" in draft.rules else ""
     draft.add("Trees", sequence("TreeColumns", rotate, models.deciding("TreeModel")))
 

@@ -68,6 +68,7 @@ def _add_auto_table(features: Features, accepts: Accepts, roles: Roles) -> Start
             categories="Encode",
             text=f"{counter} Weigh",
             sparse=sparse,
+            own={} if sparse else roles.by_letters("Weigh"),
             extras=["ScaledExtras", *cycles],
         ),
     )
@@ -83,13 +84,7 @@ def _add_auto_table(features: Features, accepts: Accepts, roles: Roles) -> Start
     # Trees pass over a useless feature by themselves.
     if "Important" in draft.rules and size.width >= _MANY_FEATURES and not accepts.splits:
         starts.append({"Select": "Important", "SelectFromModel__threshold": "mean"})
-    uses = ["Tokens", *(f"Tokens#{number}" for number in range(2, len(features.texts) + 1))]
-    tokens = {
-        use: roles.tokens[column.name]
-        for use, column in zip(uses, features.texts, strict=False)
-        if roles.tokens.get(column.name) in draft.rules
-    }
-    return [{"Steps": "Prepared"} | tokens | start for start in starts]
+    return [{"Steps": "Prepared"} | roles.chosen_tokens() | start for start in starts]
 
 
 def _add_auto_sparse(features: Features, accepts: Accepts) -> Starts:

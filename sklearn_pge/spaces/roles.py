@@ -1,6 +1,7 @@
 """The rules by which single columns are used in their own way. Each is a decision of its own."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,11 @@ _CYCLES = {
     "_weekday": np.arange(8),
     "_day_of_year": np.linspace(1, 367, 13),
 }
+
+
+class _Part(NamedTuple):
+    suffix: str
+    has_epoch: bool
 
 
 class Roles:
@@ -39,14 +45,16 @@ class Roles:
 
     def date_parts(self) -> dict[str, str]:
         """For trees, each part of the calendar is kept or left out."""
-        kept = [self._add("Keep", name, f"{name!r} @ 6", "Omitted @ 1") for name in self._parts]
+        # The time since 1970 stays, and so must all parts if the user has ruled that one out.
+        names = [name for name, part in self._parts.items() if part.has_epoch]
+        kept = [self._add("Keep", name, f"{name!r} @ 6", "Omitted @ 1") for name in names]
         self._draft.add("DateParts", f'("date parts", none, [{", ".join(kept)}])')
-        return dict.fromkeys(self._parts, "DateParts")
+        return dict.fromkeys(names, "DateParts")
 
     def cycles(self) -> dict[str, str]:
         """Other models can get a curve over a day, a week or a year. Each rule has its curve."""
         rules = {}
-        for number, (name, suffix) in enumerate(self._parts.items(), 1):
+        for number, (name, (suffix, _)) in enumerate(self._parts.items(), 1):
             if suffix in _CYCLES:
                 knots = [[int(knot)] for knot in _CYCLES[suffix]]
                 spline = call(
@@ -62,7 +70,10 @@ class Roles:
         """The list of the places that boosting splits as categories, and not as numbers."""
         listed = {place: str(place) for place in by_place}
         for place in list(by_place)[: 0 if self._is_fixed else _MOST_CATEGORIES]:
-            listed[place] = self._add("Native", by_place[place].name, f"{place} @ 6", "Omitted @ 1")
+            name = by_place[place].name
+            # Under a name, which a later search knows again though the place has changed.
+            named = self._add("Place_of", name, str(place))
+            listed[place] = self._add("Native", name, f"{named} @ 6", "Omitted @ 1")
         return f"[{', '.join(listed.values())}]"
 
     def indicators(self, columns: Sequence[Column]) -> list[str]:
@@ -74,12 +85,31 @@ class Roles:
             rules.append(self._add("OneHot", column.name, "none @ 12", f"{one_hot} @ 1"))
         return rules
 
+    def chosen_tokens(self) -> dict[str, str]:
+        """The decisions of the rule Tokens, which each text has in turn, as screening found."""
+        return {
+            f"Tokens#{number}".removesuffix("#1"): self.tokens[column.name]
+            for number, column in enumerate(self._features.texts, 1)
+            if self.tokens.get(column.name) in self._draft.rules
+        }
+
+    def by_letters(self, weigh: str) -> dict[str, str]:
+        """Dense branches, without a decision, for the texts whose letters screening found."""
+        steps = f"{self._letter_counter()} {weigh}"
+        return {
+            column.name: self._features.text_branch(f"text{number}", column, steps)
+            for number, column in enumerate(self._features.texts, 1)
+            if self.tokens.get(column.name) == "Letters"
+        }
+
+    def _letter_counter(self) -> str:
+        arguments = LETTERS | {"max_features": self._features.max_words}
+        return call("CountVectorizer", *(f"{name}={value!r}" for name, value in arguments.items()))
+
     def _add_short_texts(self) -> dict[str, str]:
         """A short text is read as words, as letters or as a category, or is left out."""
         features, rules = self._features, {}
-        arguments = LETTERS | {"max_features": features.max_words}
-        counter = call("CountVectorizer", *(f"{k}={v!r}" for k, v in arguments.items()))
-        self._draft.add("TopLetters", f"{counter} Tfidf")
+        self._draft.add("TopLetters", f"{self._letter_counter()} Tfidf")
         for column in [] if self._is_fixed else features.table.short_texts:
             name, branch = column.name, f"text{features.texts.index(column) + 1}"
             words, letters = (
@@ -108,17 +138,17 @@ class Roles:
         return name
 
 
-def _calendar_parts(features: Features) -> dict[str, str]:
-    """The suffix of each part that varies, by its name. The time that has passed always stays."""
+def _calendar_parts(features: Features) -> dict[str, _Part]:
+    """Those that vary, by their names."""
     varying = {column.name for column in features.numbers if column.distinct > 1}
     readings = features.table.readings
     dates = [
         outputs
         for name, outputs in output_columns(dict(readings)).items()
-        if readings[name]["kind"] == "date" and "epoch" in readings[name]["parts"]
+        if readings[name]["kind"] == "date"
     ]
     return {
-        name: suffix
+        name: _Part(suffix, ("_epoch", "number") in outputs.values())
         for outputs in dates[:_MOST_DATES]
         for name, (suffix, _) in outputs.items()
         if suffix != "_epoch" and name in varying

@@ -7,6 +7,7 @@ from sklearn_pge.grammar.nearest import named_decisions, nearest_derivation
 from sklearn_pge.spaces import priors
 from sklearn_pge.spaces.features import Features
 from sklearn_pge.spaces.models import LARGE, Models
+from sklearn_pge.spaces.roles import Roles
 
 Start = dict[str, Any]
 # scikit-learn's defaults are quick, and better than ours where y has no noise.
@@ -37,7 +38,7 @@ _SMALL_FOREST = {"ExtraTreesClassifier__n_estimators": 45}
 
 
 def table_starts(
-    grammar: Grammar, features: Features, models: Models, recipes: list[priors.Recipe]
+    grammar: Grammar, features: Features, models: Models, roles: Roles, recipes: list[priors.Recipe]
 ) -> list[Start]:
     target, rows = features.target, features.table.n_rows
     starts = priors.starts(grammar, recipes, target.n_classes)
@@ -57,7 +58,10 @@ def table_starts(
     # Calibration undoes class weights, and an early fold of ordered rows may be too small for it.
     if target.n_classes > 2 and not target.objective.class_costs and target.rows != "ordered":
         starts = [_calibrated(grammar, start) for start in starts]
-    return [*_first_starts(features, models), *(natively(grammar, start) for start in starts)]
+    return [
+        *_first_starts(features, models, roles),
+        *(natively(grammar, start) for start in starts),
+    ]
 
 
 def _boosting(
@@ -93,7 +97,7 @@ def _calibrated(grammar: Grammar, start: Start) -> Start:
     return priors.stated(nearest_derivation(grammar, decisions | _SMALL_FOREST))
 
 
-def _first_starts(features: Features, models: Models) -> list[Start]:
+def _first_starts(features: Features, models: Models, roles: Roles) -> list[Start]:
     """What comes before the learned starts: models so quick that a short budget ends with one."""
     draft, rows = features.draft, features.table.n_rows
     starts: list[Start] = [{"Family": "Scaled", "Model": "Linear"}]
@@ -110,5 +114,5 @@ def _first_starts(features: Features, models: Models) -> list[Start]:
             {"Family": "Trees", "TreeModel": "Boosting", **quick_boosting},
         ]
     if "Sparse" in draft.rules:
-        starts.append({"Family": "Sparse"})
+        starts.append({"Family": "Sparse"} | roles.chosen_tokens())
     return starts

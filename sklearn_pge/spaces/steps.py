@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from sklearn import get_config
+
 from sklearn_pge.spaces.draft import Draft, call, clip
 from sklearn_pge.spaces.target import Target
 
@@ -82,12 +84,14 @@ def embedding_size(size: Size) -> int:
 
 def add_weigh(draft: Draft, *, counts: bool, words: bool) -> None:
     """Add the rule Weigh, which scales a sparse matrix. `counts` are never negative."""
+    # Of these, only TfidfTransformer ignores a `transform_output` that cannot hold its words.
+    may_wrap = not words or get_config()["transform_output"] == "default"
     draft.add(
         "Weigh",
         not words and "MaxAbsScaler() @ 4",
         counts and f"TfidfTransformer(sublinear_tf={words}) @ {4 if words else 1}",
-        words and "Binarizer() TfidfTransformer() @ 2",
-        "Normalizer() @ 1",
+        words and may_wrap and "Binarizer() TfidfTransformer() @ 2",
+        may_wrap and "Normalizer() @ 1",
         "none @ 1",
     )
 

@@ -6,12 +6,15 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn import config_context
 from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_score
 
 from sklearn_pge import DataPipelineSearchCV, GrammarSearchCV, builtin_grammar, inspection
 from sklearn_pge.grammar import Grammar
+from sklearn_pge.spaces import derived_features, preprocessing_grammar
 from sklearn_pge.spaces.deriving import derive
 from sklearn_pge.spaces.table import describe
 from sklearn_pge.spaces.target import Effort, Use, describe_target
@@ -128,12 +131,57 @@ def test_screening_tells_whether_words_or_letters_matter(signal, task):
     assert derive(X, y, table, describe_target(y, task, Use()), Effort()).tokens == tokens
 
 
-@pytest.mark.parametrize("search", [GrammarSearchCV("regression"), DataPipelineSearchCV(Ridge())])
+@pytest.mark.parametrize(
+    "search",
+    [
+        GrammarSearchCV("regression"),
+        DataPipelineSearchCV(Ridge()),
+        DataPipelineSearchCV(HistGradientBoostingRegressor(max_iter=30)),
+    ],
+)
 def test_a_search_starts_from_the_letters_that_matter(search):
     y = SIGNALS["letters"][0]
     search = clone(search).set_params(n_iter=6, cv=2, random_state=0).fit(X, y)
     unscreened = cross_val_score(GRAMMAR.build({"Family": "Trees"}), X, y, cv=2).mean()
     assert unscreened < 0.1 < 0.4 < search.best_score_
+    sparse = [start for start in search.grammar_.starts if start.get("Family") == "Sparse"]
+    assert all(start["Tokens"] == "Letters" for start in sparse)
+
+
+def test_trees_can_rotate_whichever_parts_are_left_out():
+    narrow = X[["when", "price"]]
+    grammar = builtin_grammar(narrow, NOISE, "regression")
+    omitted = {name: "Omitted" for name in grammar.rules if name.startswith("Keep_")}
+    assert len(names(grammar, {"Family": "Trees", "Rotate": "Axes"} | omitted, narrow)) == 4
+
+
+def test_the_parts_that_the_user_picks_stay_and_have_cycles():
+    columns = {"when": {"kind": "date", "parts": ["hour", "weekday"]}}
+    rules = builtin_grammar(X, NOISE, "regression", columns=columns).rules
+    assert [name for name in rules if name.startswith(("Keep_", "Cycle_when"))] == [
+        "Cycle_when_hour",
+        "Cycle_when_weekday",
+    ]
+
+
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+def test_a_text_is_a_key_whatever_the_output(output):
+    predictions = []
+    for setting in (output, "default"):
+        with config_context(transform_output=setting):
+            grammar = builtin_grammar(X, NOISE, "regression", columns={"job": "text"})
+            pipeline = grammar.with_seed(0).build({"Family": "Categorical"}).fit(X, NOISE)
+            predictions.append(pipeline.predict(X))
+    assert derived_features(pipeline) == ["mean target by job"]
+    np.testing.assert_allclose(*predictions)
+
+
+def test_every_weighing_of_words_works_with_pandas_output():
+    with config_context(transform_output="pandas"):
+        grammar = preprocessing_grammar(Ridge(), "auto", X[["item", "price"]], NOISE)
+        site = next(s for s, _ in grammar.derivation({}).decisions if s.name == "Weigh")
+        for label in site.node.labels:
+            assert grammar.build({"Weigh": label}).fit(X, NOISE).predict(X).shape == (len(X),)
 
 
 @pytest.mark.parametrize("options", [{"monotonic": {"price": 1}}, {"models": ["linear"]}])
@@ -165,7 +213,9 @@ def test_the_leaderboard_tells_roles_apart():
     changes = [{}, {"Native_shop": "Omitted"}, {"Keep_when_day": "Omitted"}]
     grammar = GRAMMAR.with_starts({"Family": "Categorical"} | change for change in changes)
     search = GrammarSearchCV(grammar, n_iter=3, cv=2, racing=False).fit(X, NOISE)
-    assert inspection.leaderboard(search)["pipeline"].nunique() == 3
+    lines = inspection.leaderboard(search)["pipeline"]
+    assert lines.nunique() == 3
+    assert not lines.str.contains("; none").any()
 
 
 def test_strong_defaults_do_not_take_all_mutations():
