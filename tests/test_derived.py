@@ -257,3 +257,13 @@ def test_the_baseline_stays_unless_a_gain_is_clear():
     assert np.nanmax(search.cv_results_["mean_test_score"]) > search.baseline_score_
     assert search.best_index_ == inspection.leaderboard(search).index[0] == 0
     assert repr(search.best_estimator_) == repr(make_pipeline(LogisticRegression(random_state=0)))
+
+
+@pytest.mark.parametrize("formula", ["(a - b) / c", "(a - b) * (c - d)", "a * b / (c + d)"])
+def test_a_scaled_sum_is_found_though_its_parts_give_no_hint(formula):
+    rng = np.random.default_rng(0)
+    names = [*"abcd", *(f"idle{number}" for number in range(10))]
+    X = pd.DataFrame(rng.uniform(1, 10, (2000, 14)), columns=names)
+    signal = X.eval(formula)
+    found = screened(X, signal / signal.std() + rng.normal(0, 0.3, 2000))
+    assert abs(X.eval(found[0]).corr(signal, method="spearman")) > 0.999

@@ -50,7 +50,8 @@ class Evolution:
         weights = self._weights()
         heavy = [self.names[at] for at in np.argsort(-weights, kind="stable")]
         # Evolution needs a hint from the parts of a formula, which a good model leaves none of.
-        for formula in [*self._products(heavy[:_MOST_MULTIPLIED]), *_simplest(heavy)]:
+        products = self._products(heavy[:_MOST_MULTIPLIED])
+        for formula in [*products, *_simplest(heavy), *_scaled_sums(heavy[:_HEAVIEST])]:
             self._gain(formula)
         columns = " | ".join(f"{at} @ {weight:.3g}" for at, weight in enumerate(weights))
         grammar = Grammar(_RULES.format(columns=columns), namespace={"apply": dict}, max_depth=6)
@@ -168,6 +169,17 @@ def _simplest(heavy: list[ColumnName]) -> list[Formula]:
         _ordered(last, _ordered(first, a, b, False), c, False)
         for a, b, c in itertools.permutations(heavy[:_HEAVIEST], 3)
         for first, last in ("**", "*/", "++", "+-")
+    ]
+
+
+def _scaled_sums(names: list[ColumnName]) -> list[Formula]:
+    """A sum or a difference of two columns, times or over a column or another of its kind."""
+    pairs = itertools.combinations(names, 2)
+    sums = [_ordered(sign, a, b, False) for a, b in pairs for sign in "+-"]
+    return [
+        _ordered(sign, left, right, False)
+        for left, right, sign in itertools.product(sums, [*names, *sums], "*/")
+        if not set(left.columns) & set(columns_of(right))
     ]
 
 
