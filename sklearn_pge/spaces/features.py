@@ -1,7 +1,7 @@
 """Rules that turn the columns of a table into features, for built-in grammars and spaces alike."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from operator import itemgetter, methodcaller
 from typing import Any
@@ -12,6 +12,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion
 
 from sklearn_pge.derived.expressions import stateless
+from sklearn_pge.grammar.nodes import numbered
 from sklearn_pge.spaces.derived import Derived, add_derived
 from sklearn_pge.spaces.draft import Draft, call, clip
 from sklearn_pge.spaces.table import WORD_PATTERN, Column, Layout, Table, fixed_reader
@@ -155,6 +156,11 @@ class Features:
         if self.sparse_output and prefix not in FeatureUnion([]).get_params():
             steps = f'FeatureUnion([("{prefix}", {steps})])'
         return f'("{name}", {steps}, {column.name!r})'
+
+    def for_each_text(self, decision: str) -> list[str]:
+        """Return the names of a decision that each text has in turn."""
+        seen: Counter[str] = Counter()
+        return [numbered(decision, seen) for _ in self.texts]
 
     def counter(self, *arguments: str) -> str:
         """Return a vectorizer that counts words, or letters where the texts have no words."""

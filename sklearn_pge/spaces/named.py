@@ -170,5 +170,4 @@ def add_ngrams(features: Features, accepts: Accepts) -> Starts:
     draft.add("Pipeline", f"{counted} estimator")
     # The nearest to plain word counts, for each column of text.
     plain = {"CountVectorizer__ngram_range": (1, 1), "CountVectorizer__max_features": 100000}
-    uses = ["", *(f"#{number}" for number in range(2, len(features.texts) + 1))]
-    return [{key + use: value for use in uses for key, value in plain.items()}]
+    return [{name: value for key, value in plain.items() for name in features.for_each_text(key)}]

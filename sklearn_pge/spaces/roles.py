@@ -86,10 +86,11 @@ class Roles:
         return rules
 
     def chosen_tokens(self) -> dict[str, str]:
-        """The decisions of the rule Tokens, which each text has in turn, as screening found."""
+        """The decisions of the rule Tokens, as screening found."""
+        features = self._features
         return {
-            f"Tokens#{number}".removesuffix("#1"): self.tokens[column.name]
-            for number, column in enumerate(self._features.texts, 1)
+            name: self.tokens[column.name]
+            for name, column in zip(features.for_each_text("Tokens"), features.texts, strict=True)
             if self.tokens.get(column.name) in self._draft.rules
         }
 
